@@ -1,0 +1,1 @@
+"""Requests: replayed from files or drawn from a model."""

@@ -1,0 +1,88 @@
+"""Stochastic demand: a time-varying Poisson process over pairs of zones."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from mobisim.demand.requests import MAX_REQUESTS, Requests
+from mobisim.demand.tables import numbers, read_table, require
+from mobisim.errors import InputError
+from mobisim.network.speeds import DAY_S
+from mobisim.network.zones import Zones, zone_names
+from mobisim.progress import log
+
+COLUMNS = ("origin_zone", "destination_zone", "start_min", "end_min", "requests")
+REDRAWS = 8
+
+
+@dataclass(frozen=True, eq=False)
+class Rates:
+    """Row `i` expects `requests[i]` between two zones, from `start_s[i]` to `end_s[i]` each day."""
+
+    zones: Zones
+    origin: np.ndarray
+    destination: np.ndarray
+    start_s: np.ndarray
+    end_s: np.ndarray
+    requests: np.ndarray
+
+    def draw(self, start_s: float, end_s: float, scale: float, rng: np.random.Generator) -> Requests:
+        """Draw the requests between two clock times, timed from `start_s`."""
+        rows, times = [], []
+        days = np.arange(0, end_s, DAY_S)
+        if (total := self.requests.sum() * scale * (end_s - start_s) / DAY_S) > MAX_REQUESTS:
+            raise InputError(
+                f"demand.scale: about {total:,.0f} requests would be drawn; "
+                f"the limit is {MAX_REQUESTS:,}."
+            )
+        for midnight_s in days:
+            opens_s = np.maximum(self.start_s + midnight_s, start_s)
+            open_for_s = (np.minimum(self.end_s + midnight_s, end_s) - opens_s).clip(min=0)
+            mean = self.requests * scale * open_for_s / (self.end_s - self.start_s)
+            row = np.repeat(np.arange(len(mean)), rng.poisson(mean))
+            rows.append(row)
+            times.append(opens_s[row] + rng.random(len(row)) * open_for_s[row] - start_s)
+        row = np.concatenate(rows)
+        origin = self._nodes_in(self.origin[row], rng)
+        destination = self._nodes_in(self.destination[row], rng)
+        for _ in range(REDRAWS):
+            stuck = np.flatnonzero(origin == destination)
+            destination[stuck] = self._nodes_in(self.destination[row[stuck]], rng)
+        return Requests.drawn(np.concatenate(times), origin, destination)
+
+    def _nodes_in(self, zone: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        return self.zones.node[self.zones.first[zone] + rng.integers(self.zones.size[zone])]
+
+
+def read_rates(path: Path, zones: Zones) -> Rates:
+    """Read a table of expected requests by zone pair and time of day."""
+    table = read_table(path, dict.fromkeys(COLUMNS, ()))
+    require(table, path, COLUMNS, ", ".join(COLUMNS))
+    start_min, end_min, requests = (numbers(table[name], path) for name in COLUMNS[2:])
+    valid = (start_min >= 0) & (start_min < end_min) & (end_min <= 1440) & (requests >= 0)
+    if not valid.all():
+        row = int(valid.argmin())
+        raise InputError(
+            f"{path}: data row {row + 1} ({', '.join(map(str, table.iloc[row]))}) needs "
+            "0 <= start_min < end_min <= 1440 and requests >= 0."
+        )
+    origin, destination = (_zone_rows(table[name], path, zones) for name in COLUMNS[:2])
+    on_roads = (zones.size[origin] > 0) & (zones.size[destination] > 0)
+    if not requests[on_roads].any():
+        raise InputError(f"{path}: it expects no requests between zones that hold a road.")
+    if not on_roads.all():
+        share = requests[~on_roads].sum() / requests.sum()
+        log.warning("%s: %.1f%% of demand is left out: its zones hold no road", path, 100 * share)
+    columns = origin, destination, start_min * 60, end_min * 60, requests
+    return Rates(zones, *(column[on_roads] for column in columns))
+
+
+def _zone_rows(column: pd.Series, path: Path, zones: Zones) -> np.ndarray:
+    code, spelled = pd.factorize(column, use_na_sentinel=False)
+    row = pd.Index(zones.name).get_indexer(zone_names(pd.Series(spelled)))
+    if (row < 0).any():
+        unknown = spelled[int(row.argmin())]
+        raise InputError(f"{path}: {column.name} '{unknown}' is not a zone of demand.zones.")
+    return row[code]

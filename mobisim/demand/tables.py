@@ -1,0 +1,124 @@
+"""Read CSV and Parquet tables as people save them, under the names this package uses."""
+
+import csv
+import re
+from collections.abc import Iterable, Mapping
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow
+import pyarrow.parquet
+
+from mobisim.errors import InputError
+
+Aliases = Mapping[str, tuple[str, ...]]
+
+SEPARATORS = ",;\t|"
+LINES_ABOVE_HEADER = 50
+
+
+def read_table(path: Path, aliases: Aliases) -> pd.DataFrame:
+    """Return the columns that `aliases` knows, renamed to its keys, without empty rows.
+
+    Headers match whatever their case, spacing and punctuation. Of two aliases that are both
+    present, the earlier wins. CSV cells stay text; see `numbers`.
+    """
+    try:
+        if path.suffix.lower() in (".parquet", ".pq"):
+            with pyarrow.parquet.ParquetFile(path) as file:
+                header = file.schema_arrow.names
+                found = _recognise(header, aliases)
+                _refuse_repeats(path, header, found)
+                columns = file.read([header[index] for index in found.values()])
+            table = columns.to_pandas(ignore_metadata=True).set_axis(list(found), axis=1)
+        else:
+            table = _read_csv(path, aliases)
+    except UnicodeDecodeError as error:
+        raise InputError(f"{path}: not UTF-8 text. Save it as 'CSV UTF-8' or Parquet.") from error
+    except (pyarrow.ArrowException, pd.errors.ParserError, csv.Error) as error:
+        raise InputError(f"{path}: not a readable table: {error}") from error
+    return table.dropna(how="all").reset_index(drop=True)
+
+
+def require(table: pd.DataFrame, path: Path, names: Iterable[str], expected: str) -> None:
+    """Raise unless `table` has all the columns `names`."""
+    if missing := [name for name in names if name not in table]:
+        raise InputError(f"{path}: no column for {', '.join(missing)}. Expected {expected}.")
+
+
+def numbers(column: pd.Series, path: Path, *, below_thousand: bool = False) -> np.ndarray:
+    """Return a column as floats, NaN where a cell is not a finite number.
+
+    A comma may be the decimal mark. `below_thousand` says that it cannot mark thousands.
+    """
+    if not pd.api.types.is_numeric_dtype(column):
+        text = column.astype("string").str.replace("[\\s\u00a0\u202f$€£°']", "", regex=True)
+        text = text.str.replace("\u2212", "-")
+        with_comma = text[text.str.contains(",", regex=False, na=False)]
+        if len(with_comma):
+            text = _settle_commas(text, with_comma, path, below_thousand)
+        column = pd.to_numeric(text, errors="coerce")
+    values = column.to_numpy(dtype=np.float64, na_value=np.nan)
+    return np.where(np.isfinite(values), values, np.nan)
+
+
+def _settle_commas(
+    text: pd.Series, with_comma: pd.Series, path: Path, below_thousand: bool
+) -> pd.Series:
+    if with_comma.str.fullmatch(r"-?\d{1,3}((,\d{3})+\.\d+|(,\d{3}){2,})").any():
+        return text.str.replace(",", "")
+    if not below_thousand and with_comma.str.fullmatch(r"-?[1-9]\d{0,2},\d{3}").all():
+        raise InputError(
+            f"{path}: in the column for {text.name}, the comma of '{with_comma.iloc[0]}' could "
+            "mark decimals or thousands. Write numbers like 1234.5."
+        )
+    return text.str.replace(r"\.(?=.*,)", "", regex=True).str.replace(",", ".")
+
+
+def _plain(name: str) -> str:
+    return re.sub(r"[\W_]", "", name).casefold()
+
+
+def _recognise(header: list[str], aliases: Aliases) -> dict[str, int]:
+    position = {_plain(name): index for index, name in enumerate(header)}
+    return {
+        name: position[present[0]]
+        for name, others in aliases.items()
+        if (present := [key for key in map(_plain, (name, *others)) if key in position])
+    }
+
+
+def _refuse_repeats(path: Path, header: list[str], found: dict[str, int]) -> None:
+    plain = [_plain(name) for name in header]
+    for index in found.values():
+        if plain.count(plain[index]) > 1:
+            raise InputError(f"{path}: two columns are called '{header[index]}'. Remove one.")
+
+
+def _read_csv(path: Path, aliases: Aliases) -> pd.DataFrame:
+    with path.open(encoding="utf-8-sig") as file:
+        guesses = [
+            (line_number, separator, next(csv.reader([line], delimiter=separator), []))
+            for line_number, line in enumerate(islice(file, LINES_ABOVE_HEADER))
+            for separator in SEPARATORS
+        ]
+        if not guesses:
+            raise InputError(f"{path}: the file is empty.")
+        above, separator, header = max(guesses, key=lambda guess: len(_recognise(guess[2], aliases)))
+        found = _recognise(header, aliases)
+        _refuse_repeats(path, header, found)
+        file.seek(0)
+        for _ in range(above):
+            file.readline()
+        in_file_order = sorted(found, key=found.__getitem__)
+        table = pd.read_csv(
+            file,
+            sep=separator,
+            usecols=sorted(found.values()),
+            index_col=False,  # surplus fields would otherwise shift every column
+            dtype=str,
+            skipinitialspace=True,
+        )
+    return table.set_axis(in_file_order, axis=1)

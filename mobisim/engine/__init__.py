@@ -1,0 +1,1 @@
+"""The simulator: a SimPy clock over array state."""

@@ -1,0 +1,1 @@
+"""Value functions, and how they are learned."""

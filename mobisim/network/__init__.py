@@ -1,0 +1,1 @@
+"""Road graphs, zones and travel times."""

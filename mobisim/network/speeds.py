@@ -1,0 +1,58 @@
+"""The timing model: one speed for the whole network, which may change on the hour.
+
+A vehicle changes speed as the hour does, so leaving later never means arriving earlier.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from mobisim.compiled import kernel
+
+HOUR_S = 3600.0
+DAY_S = 86400.0
+
+
+class Speeds(NamedTuple):
+    """Metres a second in each of 24 hours, and the time of day at which the scenario starts."""
+
+    hourly_ms: np.ndarray
+    start_s: float
+
+    @classmethod
+    def from_kmh(cls, speed_kmh: Sequence[float], start_s: float) -> "Speeds":
+        """Take one speed or 24."""
+        return cls(np.resize(np.array(speed_kmh, dtype=np.float64), 24) / 3.6, float(start_s))
+
+    def at(self, time_s: np.ndarray) -> np.ndarray:
+        """Return the speed at each scenario time."""
+        return self.hourly_ms[((time_s + self.start_s) // HOUR_S).astype(np.int64) % 24]
+
+
+@kernel
+def arrival_s(speeds: Speeds, depart_s: float, length_m: float) -> float:
+    """Return when a vehicle that leaves at `depart_s` has driven `length_m`."""
+    hour = int((depart_s + speeds.start_s) / HOUR_S)
+    while True:
+        speed_ms = speeds.hourly_ms[hour % 24]
+        hour += 1
+        change_s = hour * HOUR_S - speeds.start_s
+        before_change_m = (change_s - depart_s) * speed_ms
+        if length_m <= before_change_m:
+            return depart_s + length_m / speed_ms
+        length_m -= before_change_m
+        depart_s = change_s
+
+
+@kernel
+def reach_m(speeds: Speeds, depart_s: float, until_s: float) -> float:
+    """Return how far a vehicle can drive between two times; the inverse of `arrival_s`."""
+    hour = int((depart_s + speeds.start_s) / HOUR_S)
+    length_m = 0.0
+    while depart_s < until_s:
+        change_s = min(until_s, (hour + 1) * HOUR_S - speeds.start_s)
+        length_m += (change_s - depart_s) * speeds.hourly_ms[hour % 24]
+        hour += 1
+        depart_s = change_s
+    return length_m

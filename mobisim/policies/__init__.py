@@ -1,0 +1,1 @@
+"""Built-in policies, and how a policy is found by name."""

@@ -1,0 +1,1 @@
+"""Policies that match taxis to requests."""

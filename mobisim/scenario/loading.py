@@ -1,0 +1,102 @@
+"""Find a scenario file, apply overrides and resolve its paths."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from mobisim.errors import InputError, suggest
+from mobisim.paths import bundled
+from mobisim.scenario import yaml_text
+from mobisim.scenario.settings import Scenario
+from mobisim.scenario.validation import validate
+
+PATH_KEYS = (
+    "network.file",
+    "network.grid.polygons",
+    "demand.trips",
+    "demand.history",
+    "demand.rates",
+    "demand.zones",
+)
+# Overriding one source of streets or requests sets aside the file's others.
+REPLACES = {
+    "network.file": ("place", "grid"),
+    "network.place": ("file", "grid"),
+    "network.grid": ("file", "place"),
+    "demand.trips": ("rates", "scale", "party_shares"),
+    "demand.rates": ("trips",),
+}
+
+
+def find_scenario(name: str | Path) -> Path:
+    """Look in the working directory first, then among the bundled scenarios."""
+    path = Path(name).expanduser()
+    if path.is_file():
+        return path
+    shipped = {file.name: file for file in bundled("scenarios").glob("*.yaml")}
+    file_name = path.name if path.suffix else f"{path.name}.yaml"
+    if path.parent.as_posix() in (".", "scenarios") and file_name in shipped:
+        return shipped[file_name]
+    nearby = [*map(str, path.parent.glob("*.y*ml")), *(f"scenarios/{file}" for file in shipped)]
+    raise InputError(f"{name}: there is no such scenario file. {suggest(str(name), set(nearby))}")
+
+
+def load_scenario(name: str | Path, overrides: Mapping[str, Any] | None = None) -> Scenario:
+    """Read a scenario.
+
+    Parameters
+    ----------
+    name : a YAML file, or a bundled scenario such as ``scenarios/nyc_taxi.yaml``.
+    overrides : values by dotted key. Paths in them are relative to the working directory.
+    """
+    path = find_scenario(name)
+    try:
+        values = yaml_text.parse(path.read_text(encoding="utf-8-sig"), str(path))
+    except UnicodeDecodeError as error:
+        raise InputError(f"{path}: not UTF-8 text. Save it as UTF-8.") from error
+    if not isinstance(values, dict):
+        raise InputError(f"{path}: a scenario needs the sections network, demand and fleet.")
+    values = {key: value for key, value in values.items() if value is not None}
+    if isinstance(values.get("policy"), str):
+        values["policy"] = {"name": values["policy"]}
+    _resolve_paths(values, path.parent)
+    changes = {key.strip().lower(): value for key, value in (overrides or {}).items()}
+    # First, so that a key given beside its replacement stands.
+    for key in changes.keys() & REPLACES.keys():
+        for other in REPLACES[key] if changes[key] is not None else ():
+            _parent(values, key).pop(other, None)
+    for key, value in changes.items():
+        _parent(values, key)[key.rpartition(".")[2]] = value
+    _resolve_paths(values, Path.cwd())
+
+    def source_of(key: str) -> str:
+        overridden = any(f"{changed}.".startswith(f"{key}.") for changed in changes)
+        return f"{path} (with overrides)" if overridden else str(path)
+
+    return validate(Scenario, values, source_of)
+
+
+def _parent(values: dict[str, Any], key: str) -> dict[str, Any]:
+    for name in key.split(".")[:-1]:
+        values = values.setdefault(name, {})
+        if not isinstance(values, dict):
+            raise InputError(f"Cannot set '{key}': '{name}' holds a value, not keys.")
+    return values
+
+
+def _resolve_paths(values: dict[str, Any], folder: Path) -> None:
+    def resolve(value: Any) -> Any:
+        if isinstance(value, list | tuple):
+            return [resolve(item) for item in value]
+        if isinstance(value, str | os.PathLike):
+            return (folder / Path(value).expanduser()).resolve()
+        return value
+
+    for key in PATH_KEYS:
+        *sections, name = key.split(".")
+        section: Any = values
+        for part in sections:
+            section = section.get(part) if isinstance(section, dict) else None
+        if isinstance(section, dict) and name in section:
+            section[name] = resolve(section[name])

@@ -1,0 +1,212 @@
+"""The days of a scenario: the one to simulate, and past ones to learn from."""
+
+from dataclasses import dataclass, replace
+from enum import IntEnum
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from mobisim.demand.poisson import Rates, read_rates
+from mobisim.demand.requests import Requests, choose_share
+from mobisim.demand.trips import Window, read_trips
+from mobisim.errors import InputError
+from mobisim.network.roads import NO_NODE
+from mobisim.network.speeds import HOUR_S
+from mobisim.network.zones import load_zones
+from mobisim.progress import log
+from mobisim.scenario.city import load_city
+from mobisim.scenario.settings import Scenario
+from mobisim.storage import digest, file_hash
+
+# With no history, practice days have this many uniform requests for each vehicle and hour.
+GUESSED_RIDES_AN_HOUR = 5
+
+
+class Purpose(IntEnum):
+    """What a day is for. No seed gives the same day for two purposes."""
+
+    RUN = 0
+    TRAIN = 1
+    VALIDATE = 2
+    TUNE = 3
+
+
+class Stream(IntEnum):
+    """Separate random streams, so that changing one thing leaves the others as they were."""
+
+    DEMAND = 0
+    SAMPLE = 1
+    PARTY = 2
+    PATIENCE = 3
+    BOOKING = 4
+    FLEET = 5
+    POLICY = 6
+
+
+@dataclass(frozen=True)
+class Draw:
+    """The source of all of one day's randomness."""
+
+    seed: int
+    purpose: Purpose = Purpose.RUN
+
+    def rng(self, stream: Stream) -> np.random.Generator:
+        """Return a fresh generator for one stream."""
+        key = (int(self.purpose), int(stream))
+        return np.random.default_rng(np.random.SeedSequence(self.seed, spawn_key=key))
+
+
+@dataclass(frozen=True, eq=False)
+class Day:
+    """Everything that one simulation needs beside the city and a policy."""
+
+    requests: Requests
+    direct_m: np.ndarray
+    booked: np.ndarray
+    start_nodes: np.ndarray
+    seats: int
+    horizon_s: float
+    draw: Draw
+
+
+class World:
+    """A loaded scenario. Files are read when first needed, then kept."""
+
+    def __init__(self, scenario: Scenario) -> None:
+        self.scenario = scenario
+        self.city = load_city(scenario)
+        self.horizon_s = float(scenario.demand.end - scenario.demand.start)
+        self._files: dict[Path, tuple[Requests, dict[str, int]]] = {}
+
+    def day(self, draw: Draw, *, vehicles: int | None = None, volume: float = 1.0) -> Day:
+        """Return a day. Only `Purpose.RUN` ever reads `demand.trips`.
+
+        `vehicles` and `volume` vary the fleet and multiply the demand, for training.
+        """
+        demand, fares = self.scenario.demand, self.scenario.fares
+        requests = self._requests(draw, demand.sample * volume)
+        count = len(requests)
+        direct_m = self.city.distances.between(requests.origin, requests.destination)
+        shares = np.array(demand.party_shares) / sum(demand.party_shares)
+        party = 1 + draw.rng(Stream.PARTY).choice(len(shares), count, p=shares)
+        patience_s = np.full(count, np.inf)
+        if demand.patience_s:
+            patience_s = draw.rng(Stream.PATIENCE).exponential(demand.patience_s, count)
+        requests = replace(
+            requests,
+            party=_or_else(requests.party, party),
+            fare=_or_else(requests.fare, fares.base + fares.per_km * direct_m / 1000),
+            patience_s=_or_else(requests.patience_s, patience_s),
+        )
+        booked = ~choose_share(count, demand.dod, draw.rng(Stream.BOOKING))
+        fleet = self.scenario.fleet
+        start_nodes = self._start_nodes(draw, fleet.size if vehicles is None else vehicles)
+        return Day(requests, direct_m, booked, start_nodes, fleet.seats, self.horizon_s, draw)
+
+    @property
+    def dropped(self) -> dict[str, int]:
+        """Rows of the replayed file that cannot be simulated, counted by reason."""
+        trips = self.scenario.demand.trips
+        return self._read(trips)[1] if trips else {}
+
+    @cached_property
+    def hashes(self) -> dict[Path, str]:
+        """The SHA-256 of each data file."""
+        return {path: file_hash(path) for path in self.scenario.files()}
+
+    @cached_property
+    def history(self) -> list[Path]:
+        """The past days' files, less any copy of the replayed day."""
+        demand = self.scenario.demand
+        today = self.hashes[demand.trips] if demand.trips else None
+        past = [path for path in demand.history if self.hashes[path] != today]
+        if len(past) < len(demand.history):
+            log.warning("demand.history repeats demand.trips; that day is left out of the history")
+        return past
+
+    @property
+    def knows_demand(self) -> bool:
+        """Whether practice days resemble the scenario's own, rather than a uniform guess."""
+        return bool(self.history or self.scenario.demand.rates)
+
+    @cached_property
+    def typical(self) -> Requests:
+        """One ordinary day of the past, at full volume."""
+        if self.history:
+            return self._read(self.history[0])[0]
+        return self._drawn(Draw(0, Purpose.TRAIN))
+
+    @property
+    def learning_key(self) -> str:
+        """A digest of all that training sees, wherever the files lie."""
+        scenario, demand = self.scenario, self.scenario.demand
+        unseen = {"trips", "history", "rates", "zones", "date"}
+        files = [self.hashes[path] for path in (*self.history, demand.rates, demand.zones) if path]
+        streets = self.city.roads.key, scenario.network.speed_kmh, scenario.network.snap_m
+        rules = scenario.fleet, scenario.service, scenario.fares
+        return digest(streets, files, demand.model_dump(exclude=unseen), rules)
+
+    def _requests(self, draw: Draw, share: float) -> Requests:
+        trips, past = self.scenario.demand.trips, self.history
+        if draw.purpose == Purpose.RUN:
+            full = self._read(trips)[0] if trips else self._drawn(draw)
+        elif not past:
+            return self._drawn(draw, share)
+        elif draw.purpose == Purpose.TRAIN:
+            full, share = self._training_pool, share / max(1, len(past) - 1)
+        elif draw.purpose == Purpose.VALIDATE:
+            full = self._read(past[-1])[0]
+        else:
+            full = self._read(past[draw.seed % len(past)])[0]
+        return full.sampled(share, draw.rng(Stream.SAMPLE))
+
+    @cached_property
+    def _training_pool(self) -> Requests:
+        """Sampling the past days together gives ever new days; the last is kept to validate."""
+        return Requests.pooled([self._read(path)[0] for path in self.history[:-1] or self.history])
+
+    def _drawn(self, draw: Draw, volume: float = 1.0) -> Requests:
+        demand, rng = self.scenario.demand, draw.rng(Stream.DEMAND)
+        if demand.rates:
+            return self._rates.draw(demand.start, demand.end, demand.scale * volume, rng)
+        mean = GUESSED_RIDES_AN_HOUR * self.scenario.fleet.size * self.horizon_s / HOUR_S
+        count = rng.poisson(mean * volume / demand.sample)
+        origin, destination = rng.integers(len(self.city.roads), size=(2, count), dtype=np.int32)
+        return Requests.drawn(rng.random(count) * self.horizon_s, origin, destination)
+
+    @cached_property
+    def _rates(self) -> Rates:
+        demand = self.scenario.demand
+        assert demand.rates and demand.zones  # the settings require both
+        zones = load_zones(demand.zones, self.city.roads, self.scenario.network.snap_m)
+        return read_rates(demand.rates, zones)
+
+    def _read(self, path: Path) -> tuple[Requests, dict[str, int]]:
+        if path not in self._files:
+            demand, snap_m = self.scenario.demand, self.scenario.network.snap_m
+            date = demand.date if path == demand.trips else None
+            window = Window(demand.start, demand.end, date, demand.timezone)
+            self._files[path] = read_trips(
+                path, self.city.roads, window, snap_m=snap_m, spread_s=demand.spread_s
+            )
+        return self._files[path]
+
+    def _start_nodes(self, draw: Draw, vehicles: int) -> np.ndarray:
+        roads = self.city.roads
+        if listed := self.scenario.fleet.start_nodes:
+            nodes = roads.find(np.array(listed))
+            if (nodes == NO_NODE).any():
+                raise InputError(
+                    f"fleet.start_nodes: node {listed[int(nodes.argmin())]} is not in the "
+                    "strongly connected part of the road network."
+                )
+            return np.resize(nodes, vehicles)
+        places = np.arange(len(roads))
+        if self.knows_demand and len(self.typical):
+            places = self.typical.origin
+        return places[(draw.rng(Stream.FLEET).random(vehicles) * len(places)).astype(np.int64)]
+
+
+def _or_else(given: np.ndarray, default: np.ndarray) -> np.ndarray:
+    return np.where(np.isnan(given), default, given)
