@@ -26,9 +26,21 @@ def _kernel_folder() -> str:
 
 def kernel(function: F) -> F:
     """Compile `function` with numba on first use, and keep the result in the cache."""
+    return _compile(function)
+
+
+def lean_kernel(function: F) -> F:
+    """Like `kernel`, for inner loops that neither allocate nor return arrays.
+
+    It skips reference counting, which otherwise costs two atomic operations an array a call.
+    """
+    return _compile(function, _nrt=False, forceinline=True)
+
+
+def _compile(function: F, **options: bool) -> F:
     users_folder, numba.config.CACHE_DIR = numba.config.CACHE_DIR, _kernel_folder()
     try:
-        return cast(F, numba.njit(cache=True, error_model="numpy")(function))
+        return cast(F, numba.njit(cache=True, error_model="numpy", **options)(function))
     finally:
         numba.config.CACHE_DIR = users_folder
 

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mobisim.compiled import kernel
+from mobisim.compiled import kernel, lean_kernel
 from mobisim.engine.state import NONE, OPEN, State
 from mobisim.network.distances import Distances, road_m
 from mobisim.network.speeds import Speeds, arrival_s, reach_m
@@ -12,7 +12,7 @@ from mobisim.network.speeds import Speeds, arrival_s, reach_m
 # Keeps a vehicle that arrives exactly at the limit from being lost to rounding.
 SLACK_M = 1e-6
 # A table look-up misses the CPU's cache, and costs about this many steps of a neighbour walk.
-STEPS_PER_LOOKUP = 4
+STEPS_PER_LOOKUP = 8
 
 
 class Rules(NamedTuple):
@@ -97,7 +97,8 @@ def find_pairs(
             continue
         for rank in range(found):
             vehicle = vehicles[best[rank]]
-            length_m = road_m(distances, vehicle.free_node, request.origin)
+            # Through float32 this equals the table's entry, without the cache miss.
+            length_m = np.float64(np.float32(best_m[rank] - supply.handicap_m[best[rank]]))
             board_s = arrival_s(speeds, max(now_s, vehicle.free_s), length_m)
             if board_s > request.latest_s:
                 continue
@@ -117,7 +118,7 @@ def find_pairs(
     )
 
 
-@kernel
+@lean_kernel
 def _can_wait(request: np.record, speeds: Speeds, next_decision_s: float, length_m: float) -> bool:
     """Whether a booking's nearest vehicle would still be on time after the next decision."""
     return request.request_s >= next_decision_s and (
@@ -125,7 +126,7 @@ def _can_wait(request: np.record, speeds: Speeds, next_decision_s: float, length
     )
 
 
-@kernel
+@lean_kernel
 def _nearest(
     vehicles: np.ndarray,
     supply: Supply,
@@ -166,7 +167,7 @@ def _nearest(
     return found
 
 
-@kernel
+@lean_kernel
 def _rank(best: np.ndarray, best_m: np.ndarray, found: int, index: int, length_m: float) -> int:
     """Insert a vehicle into the sorted list, lower numbers first among equals."""
     place = found

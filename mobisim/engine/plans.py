@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from mobisim.compiled import kernel
+from mobisim.compiled import lean_kernel
 from mobisim.engine.state import NONE, SERVED, State
 from mobisim.network.distances import Distances, road_m
 from mobisim.network.speeds import Speeds, arrival_s
 
 
-@kernel
+@lean_kernel
 def assign_rides(
     state: State,
     distances: Distances,
@@ -44,7 +44,7 @@ def assign_rides(
             vehicle.free_s = max(stop.arrive_s, stop.earliest_s) + stop_s
 
 
-@kernel
+@lean_kernel
 def move_vehicles(state: State, now_s: float) -> None:
     """Carry out every stop reached by `now_s`, recording the leg that led to it."""
     vehicles, stops, legs, counts = state.vehicles, state.stops, state.legs, state.counts[0]

@@ -1,6 +1,6 @@
 """What a policy sees: read-only arrays, valid during one call, with nothing from the future."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -40,12 +40,14 @@ class _Column:
         self.name = name
 
     def __get__(self, table: "_Table", owner: type) -> np.ndarray:
-        column = table.__dict__[self.name] = read_only(table._records[self.name][table._rows])
+        column = table._records[self.name]
+        column = column.copy() if table._rows is None else column[table._rows]
+        table.__dict__[self.name] = read_only(column)
         return column
 
 
 class _Table:
-    def __init__(self, records: np.ndarray, rows: Any, count: int) -> None:
+    def __init__(self, records: np.ndarray, rows: np.ndarray | None, count: int) -> None:
         self._records, self._rows, self._count = records, rows, count
 
     def __len__(self) -> int:
@@ -101,7 +103,7 @@ class DispatchView:
         self.now_s, self.horizon_s, self.city, self.rng = now_s, horizon_s, city, rng
         self.pairs = pairs
         self.requests = RequestsView(state.requests, state.open[:waiting], waiting)
-        self.vehicles = VehiclesView(state.vehicles, slice(None), len(state.vehicles))
+        self.vehicles = VehiclesView(state.vehicles, None, len(state.vehicles))
 
     @property
     def bookings(self) -> RequestsView:

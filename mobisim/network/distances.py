@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mobisim.compiled import kernel
+from mobisim.compiled import lean_kernel
 from mobisim.errors import InputError
 from mobisim.network.roads import Roads
 from mobisim.progress import log
@@ -34,7 +34,7 @@ class Distances(NamedTuple):
         return self.table_m[destination, origin].astype(np.float64)
 
 
-@kernel
+@lean_kernel
 def road_m(distances: Distances, origin: int, destination: int) -> float:
     """Return the metres from one node to another."""
     return np.float64(distances.table_m[destination, origin])

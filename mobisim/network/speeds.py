@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mobisim.compiled import kernel
+from mobisim.compiled import lean_kernel
 
 HOUR_S = 3600.0
 DAY_S = 86400.0
@@ -30,7 +30,7 @@ class Speeds(NamedTuple):
         return self.hourly_ms[((time_s + self.start_s) // HOUR_S).astype(np.int64) % 24]
 
 
-@kernel
+@lean_kernel
 def arrival_s(speeds: Speeds, depart_s: float, length_m: float) -> float:
     """Return when a vehicle that leaves at `depart_s` has driven `length_m`."""
     hour = int((depart_s + speeds.start_s) / HOUR_S)
@@ -45,7 +45,7 @@ def arrival_s(speeds: Speeds, depart_s: float, length_m: float) -> float:
         depart_s = change_s
 
 
-@kernel
+@lean_kernel
 def reach_m(speeds: Speeds, depart_s: float, until_s: float) -> float:
     """Return how far a vehicle can drive between two times; the inverse of `arrival_s`."""
     hour = int((depart_s + speeds.start_s) / HOUR_S)

@@ -1,0 +1,35 @@
+"""The (Double) DQN target over the actions of one slot."""
+
+import torch
+from torch import Tensor
+
+from mobisim.learning.experience import Rides
+
+
+def q_of_rides(tables: Tensor, rides: Rides) -> Tensor:
+    """Return reward + discounted value at each ride's end, shaped like the rides."""
+    width = tables.shape[2]
+    slots = rides.slots.float().clamp(max=width - 1.001)
+    before = slots.long()
+    index = before.add(rides.cell, alpha=width).flatten(1)
+    flat = tables.flatten(1)
+    early, late = flat.gather(1, index), flat[:, 1:].gather(1, index)
+    return early.lerp(late, slots.frac().flatten(1)).view_as(slots) + rides.reward
+
+
+def slot_targets(rides: Rides, chooser: Tensor, judge: Tensor, after_waiting: Tensor) -> Tensor:
+    """Return the target for each cell's value at the slot's start, shape (batch, cells).
+
+    `chooser` takes the first ride that it prefers to waiting, so no later request sways an
+    earlier choice; `judge` says what that ride is worth. Both are tables (batch, cells, slots):
+    the online and the target network's for Double DQN, the target's twice for plain DQN.
+    `after_waiting` is the discounted value of taking no ride in the whole slot.
+    """
+    epochs, kept = rides.reward.shape[2:]
+    best, which = q_of_rides(chooser, rides).max(dim=3)
+    next_epoch = torch.arange(1, epochs + 1, device=best.device) / epochs
+    waiting = chooser[..., :1].lerp(chooser[..., 1:2], next_epoch)
+    takes, first = (best > waiting).max(dim=2, keepdim=True)
+    taken = first * kept + which.gather(2, first)
+    ride = Rides(*(column.flatten(2).gather(2, taken) for column in rides))
+    return torch.where(takes, q_of_rides(judge, ride), after_waiting[..., None])[..., 0]

@@ -1,0 +1,110 @@
+"""Value functions: what one more vehicle is worth in each cell, now and at later slots."""
+
+import math
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from mobisim.learning.context import CITY_FEATURES, LOCAL_FEATURES, Snapshots
+from mobisim.learning.returns import DISCOUNT_PERIOD_S, SLOT_S
+from mobisim.network.plane import Plane
+from mobisim.network.speeds import DAY_S
+
+HEADS = 13  # now, and each slot of the next hour
+TABLE_SLOTS = 37  # the last head stands for the two hours after it
+WAVELENGTHS_CELLS = (64, 24, 10, 5)
+STEP_SCALE = 0.1
+
+
+@contextmanager
+def one_thread() -> Iterator[None]:
+    """Keep torch on one thread: faster at these sizes, and alike on any number of cores."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(threads)
+
+
+class Values(nn.Module):
+    """Maps snapshots to values of shape (batch, cells, HEADS), in units of a typical fare."""
+
+    ahead_s: Tensor
+    extend: Tensor
+
+    def __init__(self, cells: np.ndarray, cell_m: float, discount: float) -> None:
+        super().__init__()
+        self.cells, self.cell_m, self.discount = cells, cell_m, discount
+        slots = torch.arange(TABLE_SLOTS)
+        held = torch.eye(HEADS)[:, slots.clamp(max=HEADS - 1)]
+        self.register_buffer("ahead_s", slots * SLOT_S, persistent=False)
+        extend = held * discount ** (self.ahead_s / DISCOUNT_PERIOD_S)
+        self.register_buffer("extend", extend, persistent=False)
+
+    def tables(self, heads: Tensor, left_s: Tensor) -> Tensor:
+        """Extend and discount `heads` to (batch, cells, TABLE_SLOTS); zero past the horizon."""
+        return torch.bmm(heads, self.extend * (self.ahead_s < left_s[:, None, None]))
+
+
+class ValueNetwork(Values):
+    """A two-layer perceptron over position, live context and the clock.
+
+    Q(s, ride) = fare + V(where and when the ride ends), so one pass over the cells prices every
+    pair. The part common to the whole city has its own branch, since only differences decide.
+    """
+
+    waves: Tensor
+    accumulate: Tensor
+
+    def __init__(self, cells: np.ndarray, cell_m: float, discount: float, hidden: int) -> None:
+        super().__init__(cells, cell_m, discount)
+        xy = torch.from_numpy(Plane.around(cells).to_metres(cells) / cell_m).float()
+        bearings = torch.arange(4) * math.pi / 4
+        along = xy @ torch.stack([bearings.cos(), bearings.sin()])
+        phase = torch.cat([along * (2 * math.pi / length) for length in WAVELENGTHS_CELLS], dim=1)
+        self.register_buffer("waves", torch.cat([phase.sin(), phase.cos()], 1), persistent=False)
+        # Each head adds a small step to the one before, which keeps values smooth in time.
+        accumulate = torch.ones(HEADS, HEADS).triu()
+        accumulate[1:] *= STEP_SCALE
+        self.register_buffer("accumulate", accumulate, persistent=False)
+
+        self.position = nn.Linear(self.waves.shape[1], hidden, bias=False)
+        self.square = nn.Parameter(torch.zeros(len(cells), hidden))
+        self.local = nn.Linear(LOCAL_FEATURES, hidden, bias=False)
+        self.city = nn.Sequential(
+            nn.Linear(CITY_FEATURES, 2 * hidden), nn.ReLU(), nn.Linear(2 * hidden, hidden + HEADS)
+        )
+        self.mix = nn.Sequential(
+            nn.ReLU(inplace=True),
+            nn.Linear(hidden, hidden),
+            nn.ReLU(inplace=True),
+            nn.Linear(hidden, HEADS),
+        )
+
+    def forward(self, snapshots: Snapshots) -> Tensor:
+        city = self.city(snapshots.city)[:, None]
+        place = self.position(self.waves) + self.square
+        steps = self.mix(self.local(snapshots.local) + place + city[..., HEADS:])
+        return (steps + city[..., :HEADS]) @ self.accumulate
+
+
+class ValueTable(Values):
+    """One value for each slot of the day and cell, whatever the live context."""
+
+    value: Tensor
+
+    def __init__(self, cells: np.ndarray, cell_m: float, discount: float) -> None:
+        super().__init__(cells, cell_m, discount)
+        self.register_buffer("value", torch.zeros(int(DAY_S / SLOT_S), len(cells)))
+
+    def rows(self, clock_s: Tensor) -> Tensor:
+        """Return the row of `value` for each time of day."""
+        return (clock_s / SLOT_S).round().long() % len(self.value)
+
+    def forward(self, snapshots: Snapshots) -> Tensor:
+        rows = self.rows(snapshots.clock_s[:, None] + self.ahead_s[:HEADS])
+        return self.value[rows].transpose(1, 2)

@@ -1,0 +1,15 @@
+"""Matching on what a ride pays now."""
+
+from mobisim.engine.decisions import Weights
+from mobisim.engine.views import DispatchView
+from mobisim.learning.terms import Terms
+
+
+class Myopic:
+    """KM on bonus + fare - a x pickup time - b x trip time."""
+
+    def __init__(self, terms: Terms) -> None:
+        self.terms, self.lookahead_s = terms, terms.lookahead_s
+
+    def dispatch(self, view: DispatchView) -> Weights:
+        return Weights(self.terms.net_fare(view))
