@@ -17,4 +17,6 @@ def bundled(name: str) -> Path:
 def cache_dir() -> Path:
     """Return the cache folder: `MOBISIM_CACHE`, or the platform's place for caches."""
     chosen = os.environ.get("MOBISIM_CACHE")
-    return Path(chosen).expanduser().resolve() if chosen else platformdirs.user_cache_path("mobisim")
+    return (
+        Path(chosen).expanduser().resolve() if chosen else platformdirs.user_cache_path("mobisim")
+    )

@@ -1,5 +1,5 @@
-# A Manhattan weekday that needs no download: about 320,000 requests drawn from the real zone
-# counts of 2018, on a generated grid of one-way streets. Credits: data/README.md.
+# A Manhattan weekday on a generated one-way grid; needs no download.
+# About 320,000 requests are drawn from the real zone counts of 2018. Credits: data/README.md.
 kind: taxi
 network:
   grid:

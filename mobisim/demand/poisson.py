@@ -28,7 +28,9 @@ class Rates:
     end_s: np.ndarray
     requests: np.ndarray
 
-    def draw(self, start_s: float, end_s: float, scale: float, rng: np.random.Generator) -> Requests:
+    def draw(
+        self, start_s: float, end_s: float, scale: float, rng: np.random.Generator
+    ) -> Requests:
         """Draw the requests between two clock times, timed from `start_s`."""
         rows, times = [], []
         days = np.arange(0, end_s, DAY_S)

@@ -106,7 +106,9 @@ def _read_csv(path: Path, aliases: Aliases) -> pd.DataFrame:
         ]
         if not guesses:
             raise InputError(f"{path}: the file is empty.")
-        above, separator, header = max(guesses, key=lambda guess: len(_recognise(guess[2], aliases)))
+        above, separator, header = max(
+            guesses, key=lambda guess: len(_recognise(guess[2], aliases))
+        )
         found = _recognise(header, aliases)
         _refuse_repeats(path, header, found)
         file.seek(0)

@@ -53,7 +53,9 @@ def local_times(
     )
     if parts.offset.isna().all():
         return clock
-    offsets = {name: parser.parse(f"00:00{name}").utcoffset() for name in set(parts.offset.dropna())}
+    offsets = {
+        name: parser.parse(f"00:00{name}").utcoffset() for name in set(parts.offset.dropna())
+    }
     return _localise(clock, pd.to_timedelta(parts.offset.map(offsets)), path, timezone)
 
 

@@ -105,7 +105,11 @@ def find_pairs(
             board_s = max(board_s, request.request_s)
             end_s = arrival_s(speeds, board_s + rules.stop_s, request.direct_m) + rules.stop_s
             pair_request[size], pair_vehicle[size] = position, best[rank]
-            pickup_s[size], pickup_m[size], trip_s[size] = board_s - now_s, length_m, end_s - board_s
+            pickup_s[size], pickup_m[size], trip_s[size] = (
+                board_s - now_s,
+                length_m,
+                end_s - board_s,
+            )
             request.had_candidate = True
             size += 1
     return (

@@ -49,8 +49,12 @@ class Experience(NamedTuple):
     has_road: Tensor  # (batch, cells): cells that this map lacks are not learned from
 
 
-def collect(city: City, day: Day, policy: ValueDispatch) -> Experience:
-    """Simulate `day` in batches of `EPOCH_S`, and return each of its slots."""
+def collect(city: City, day: Day, policy: ValueDispatch, handicap_s: float) -> Experience:
+    """Simulate `day` in batches of `EPOCH_S`, and return each of its slots.
+
+    Imagined rides end `handicap_s` late. Prices rest on the values being learned, so any optimism
+    feeds on itself until the fleet turns good fares down; the handicap drains it.
+    """
     city = replace(city, service=city.service.model_copy(update={"batch_s": EPOCH_S}))
     # The imagined vehicle is the fleet's last, which matters when the fleet is small.
     day = replace(day, start_nodes=day.start_nodes[:-1])
@@ -78,6 +82,7 @@ def collect(city: City, day: Day, policy: ValueDispatch) -> Experience:
     final = snapshots[-1]._replace(left_s=torch.zeros(1))
     states = Snapshots(*map(torch.cat, zip(*snapshots, final, strict=True)))
     reward, cell, ends = map(torch.from_numpy, rides)
+    ends += handicap_s / SLOT_S
     has_road = torch.from_numpy(np.bincount(policy.cell_of, minlength=cells) > 0)
     return Experience(
         Snapshots(*(column[:-1] for column in states)),
@@ -107,8 +112,9 @@ def _note_rides(
 ) -> None:
     pairs, requests, city = view.pairs, view.requests, view.city
     weights = np.asarray(policy.dispatch(view).values)
-    # With vehicles as the bidders, the prices are the requests'.
-    _, price = match(pairs.vehicle, pairs.request, weights, len(view.vehicles), len(requests))
+    rows, cost = match(pairs.request, pairs.vehicle, weights, len(requests), len(view.vehicles))
+    price = np.zeros(len(requests))
+    price[pairs.request[rows]] = weights[rows] - cost[pairs.vehicle[rows]]
     offered = requests.request_s <= view.now_s
     offered[pairs.request] = True
     columns = (
@@ -162,4 +168,7 @@ def _search_actions(
                     worst = place
             if worth > best[here, worst]:
                 best[here, worst], reward[here, worst] = worth, earned / fare_unit
-                cell[here, worst], slots[here, worst] = end_cell[request], (since_s + busy_s) / SLOT_S
+                cell[here, worst], slots[here, worst] = (
+                    end_cell[request],
+                    (since_s + busy_s) / SLOT_S,
+                )

@@ -12,10 +12,11 @@ import torch
 from mobisim import progress
 from mobisim.errors import InputError
 from mobisim.learning.dispatcher import ValueDispatch
-from mobisim.learning.experience import Experience, collect
+from mobisim.learning.experience import EPOCH_S, Experience, collect
 from mobisim.learning.practice import Practice, Situation, fare_unit, income_share
 from mobisim.learning.replay import select
 from mobisim.learning.returns import SLOT_S
+from mobisim.learning.settings import Training
 from mobisim.learning.terms import Terms
 from mobisim.learning.values import Values, one_thread
 from mobisim.scenario.world import Draw, Purpose, Stream
@@ -68,7 +69,7 @@ def learn(
         count, values = settings.days_per_round, learner.values()
         numbers = range(round_number * count, (round_number + 1) * count)
         calls = [
-            (only or practice.varied(n), practice.draw(Purpose.TRAIN, n), values, settings.part_days)
+            (only or practice.varied(n), practice.draw(Purpose.TRAIN, n), values, settings)
             for n in numbers
         ]
         return practice.map(_experience, calls)
@@ -97,20 +98,20 @@ def learn(
 
 
 def _policy(situation: Situation, values: Values) -> ValueDispatch:
-    return ValueDispatch(values, Terms(), fare_unit(situation.world))
+    return ValueDispatch(values, Terms(lookahead_s=EPOCH_S), fare_unit(situation.world))
 
 
-def _experience(situation: Situation, draw: Draw, values: Values, part_days: float) -> Experience:
+def _experience(situation: Situation, draw: Draw, values: Values, settings: Training) -> Experience:
     day, rng = situation.day(draw), draw.rng(Stream.POLICY)
     first_slot = 0
-    if rng.random() < part_days:
+    if rng.random() < settings.part_days:
         # Teaches the network that a day may start and end at any hour.
         start_s, end_s = np.sort(rng.uniform(0, day.horizon_s, 2))
         first_slot, request_s = int(start_s / SLOT_S), day.requests.request_s
         rows = (request_s >= first_slot * SLOT_S) & (request_s < end_s)
         part = {"direct_m": day.direct_m[rows], "booked": day.booked[rows]}
         day = replace(day, requests=day.requests.take(rows), horizon_s=end_s, **part)
-    experience = collect(situation.world.city, day, _policy(situation, values))
+    experience = collect(situation.world.city, day, _policy(situation, values), settings.handicap_s)
     return select(experience, slice(first_slot, None))
 
 

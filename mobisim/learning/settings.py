@@ -4,7 +4,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from mobisim.scenario.settings import FleetSize, OneOrMore, Section
+from mobisim.scenario.settings import FleetSize, OneOrMore, Seconds, Section
 
 
 class Training(Section):
@@ -20,11 +20,12 @@ class Training(Section):
     tuning_generations: int = Field(5, ge=0)
     workers: int | None = Field(None, ge=1, le=256)
 
-    discount: float = Field(0.9, gt=0, le=1)  # for each ten minutes
+    discount: float = Field(0.95, gt=0, le=1)  # for each ten minutes
+    handicap_s: Seconds = 60.0
     cell_m: float = Field(400.0, ge=10)
     hidden: int = Field(64, ge=1, le=2048)
-    updates_per_round: int = Field(200, ge=1)
+    updates_per_round: int = Field(250, ge=1)
     batch_slots: int = Field(8, ge=1, le=1024)
-    replay_days: int = Field(6, ge=1, le=1024)
+    replay_days: int = Field(4, ge=1, le=1024)
     learning_rate: float = Field(2e-3, gt=0)
     target_rate: float = Field(0.05, gt=0, le=1)

@@ -1,8 +1,9 @@
 """Tune a policy's terms by CMA-ES. Baselines and learned policies get this same search."""
 
+import math
 import warnings
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,9 +15,8 @@ from mobisim.scenario.world import Purpose
 POPULATION = 8
 
 
-@dataclass(frozen=True)
-class Range:
-    """Where the search for one term starts, its first step and its bounds; money in fares."""
+class Range(NamedTuple):
+    """Where the search for one term starts, its first step, and its bounds."""
 
     start: float
     step: float
@@ -24,29 +24,37 @@ class Range:
     high: float
 
 
+# Money is in typical fares. The bonus is searched as log(1 + bonus) and the costs as shares of
+# (1 + bonus): good settings lie along a ridge where all three grow together.
 MYOPIC_SEARCH = {
-    "bonus": Range(0.5, 0.3, -2, 10),
-    "pickup_cost_per_s": Range(0.004, 0.0015, -0.002, 0.05),
-    "trip_cost_per_s": Range(0.0015, 0.0004, -0.002, 0.02),
-    "lookahead_s": Range(30, 30, 0, 300),
+    "bonus": Range(1.4, 0.5, -2, 4),
+    "pickup_cost_per_s": Range(0.0016, 0.0004, -0.002, 0.02),
+    "trip_cost_per_s": Range(0.0004, 0.00012, -0.002, 0.01),
+    "lookahead_s": Range(25, 15, -15, 300),
 }
 VALUE_SEARCH = {
-    "bonus": Range(0.1, 0.1, -2, 10),
-    "pickup_cost_per_s": Range(0.001, 0.0005, -0.002, 0.05),
-    "trip_cost_per_s": Range(0.0002, 0.0002, -0.002, 0.02),
-    "lookahead_s": Range(30, 30, 0, 300),
-    "value_weight": Range(0.85, 0.15, 0, 3),
+    "bonus": Range(0.12, 0.1, -2, 4),
+    "pickup_cost_per_s": Range(0.0004, 0.0003, -0.002, 0.02),
+    "trip_cost_per_s": Range(0, 0.0001, -0.002, 0.01),
+    "lookahead_s": Range(25, 15, -15, 300),
+    "value_weight": Range(0.9, 0.08, 0, 3),
 }
+
+
+Search = dict[str, Range]
+
+# Where values are of little use, the best terms lie near the myopic ones instead.
+WEAK_VALUE_SEARCH = MYOPIC_SEARCH | {"value_weight": Range(0.1, 0.3, -0.3, 20)}
 
 
 def tune(
     practice: Practice,
     situation: Situation,
-    search: dict[str, Range],
+    searches: Sequence[Search],
     make_policy: Callable[[Terms], DispatchPolicy],
-    on_generation: Callable[[float], None],
+    on_generation: Callable[[int], None],
 ) -> Terms:
-    """Return the terms with the highest income that the search finds.
+    """Return the terms with the highest income, searching from the best start among `searches`.
 
     All candidates of a generation meet the same day, and each generation a new one, so the
     result is the centre of the search rather than one day's lucky best.
@@ -55,23 +63,40 @@ def tune(
         warnings.simplefilter("ignore")  # about optional packages
         from cmaes import CMA
 
-    start, step, low, high = np.array([list(vars(found).values()) for found in search.values()]).T
     unit = fare_unit(situation.world)
 
-    def terms_at(point: np.ndarray) -> Terms:
-        values = (start + step * point).clip(low, high)
-        return Terms(**dict(zip(search, values.tolist(), strict=True))).in_other_money(unit)
+    def shares(candidates: list[Terms], day: int) -> list[float]:
+        draw = practice.draw(Purpose.TUNE, day)
+        return list(
+            practice.map(
+                income_share, [(situation, draw, make_policy(terms)) for terms in candidates]
+            )
+        )
 
-    bounds = np.column_stack([low - start - step, high - start]) / step[:, None]
+    search = searches[0]
+    if len(searches) > 1 and practice.time_used < 1:
+        starts = [_terms_at(option, np.zeros(len(option)), unit) for option in searches]
+        search = searches[int(np.argmax(shares(starts, 0)))]
+    start, step, low, high = np.array(list(search.values())).T
+    bounds = np.column_stack([low - start, high - start]) / step[:, None]
     seed = practice.settings.seed % 2**32
     optimizer = CMA(np.zeros(len(search)), 1.0, bounds, seed=seed, population_size=POPULATION)
     for generation in range(practice.settings.tuning_generations):
         if practice.time_used >= 1:
             break
-        draw = practice.draw(Purpose.TUNE, generation)
         points = [optimizer.ask() for _ in range(POPULATION)]
-        calls = [(situation, draw, make_policy(terms_at(point))) for point in points]
-        shares = list(practice.map(income_share, calls))
-        optimizer.tell([(point, -share) for point, share in zip(points, shares, strict=True)])
-        on_generation(max(shares))
-    return terms_at(optimizer.mean)
+        earned = shares([_terms_at(search, point, unit) for point in points], generation)
+        optimizer.tell([(point, -share) for point, share in zip(points, earned, strict=True)])
+        on_generation(generation + 1)
+    return _terms_at(search, optimizer.mean, unit)
+
+
+def _terms_at(search: Search, point: np.ndarray, unit: float) -> Terms:
+    found = {
+        name: term.start + term.step * float(steps)
+        for (name, term), steps in zip(search.items(), point, strict=True)
+    }
+    # Searching a little below zero lets exactly zero be found.
+    found |= {name: max(0.0, found.get(name, 0.0)) for name in ("lookahead_s", "value_weight")}
+    scale = math.exp(found["bonus"])
+    return Terms(**found | {"bonus": 1 - 1 / scale}).in_other_money(unit * scale)

@@ -88,7 +88,7 @@ class ValueNetwork(Values):
     def forward(self, snapshots: Snapshots) -> Tensor:
         city = self.city(snapshots.city)[:, None]
         place = self.position(self.waves) + self.square
-        steps = self.mix(self.local(snapshots.local) + place + city[..., HEADS:])
+        steps = self.mix(self.local(snapshots.local).add_(place).add_(city[..., HEADS:]))
         return (steps + city[..., :HEADS]) @ self.accumulate
 
 

@@ -42,13 +42,16 @@ def find_scenario(name: str | Path) -> Path:
     raise InputError(f"{name}: there is no such scenario file. {suggest(str(name), set(nearby))}")
 
 
-def load_scenario(name: str | Path, overrides: Mapping[str, Any] | None = None) -> Scenario:
+def load_scenario(
+    name: str | Path, overrides: Mapping[str, Any] | None = None, *, policy: object = None
+) -> Scenario:
     """Read a scenario.
 
     Parameters
     ----------
     name : a YAML file, or a bundled scenario such as ``scenarios/nyc_taxi.yaml``.
     overrides : values by dotted key. Paths in them are relative to the working directory.
+    policy : the policy that will run. Options that the file gives to another are left out.
     """
     path = find_scenario(name)
     try:
@@ -60,6 +63,9 @@ def load_scenario(name: str | Path, overrides: Mapping[str, Any] | None = None) 
     values = {key: value for key, value in values.items() if value is not None}
     if isinstance(values.get("policy"), str):
         values["policy"] = {"name": values["policy"]}
+    named = values["policy"].get("name") if isinstance(values.get("policy"), dict) else None
+    if named and policy is not None and str(named).lower() != str(policy).lower():
+        del values["policy"]
     _resolve_paths(values, path.parent)
     changes = {key.strip().lower(): value for key, value in (overrides or {}).items()}
     # First, so that a key given beside its replacement stands.

@@ -21,7 +21,8 @@ def match(
     Returns
     -------
     chosen : the matched pairs' rows.
-    price : (items,) the least dual prices: what the optimum would lose without each item.
+    price : (items,) the least dual prices. A matched pair's weight less its item's price is
+        what the optimum would lose without that bidder.
     """
     first, pair_at = _group_by_bidder(bidder, weight, bidders)
     price = np.zeros(items)

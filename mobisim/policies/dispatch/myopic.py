@@ -2,7 +2,10 @@
 
 from mobisim.engine.decisions import Weights
 from mobisim.engine.views import DispatchView
+from mobisim.learning.method import Method
 from mobisim.learning.terms import Terms
+from mobisim.learning.trained import Trained
+from mobisim.learning.tuning import MYOPIC_SEARCH
 
 
 class Myopic:
@@ -13,3 +16,12 @@ class Myopic:
 
     def dispatch(self, view: DispatchView) -> Weights:
         return Weights(self.terms.net_fare(view))
+
+
+class TunedMyopic(Method):
+    """`Myopic`, with its terms tuned on past days."""
+
+    searches = (MYOPIC_SEARCH,)
+
+    def policy(self, trained: Trained, situation: int, unit: float, terms: Terms) -> Myopic:
+        return Myopic(terms)

@@ -14,7 +14,7 @@ from mobisim.scenario.city import City
 class Nearest:
     """Each request, oldest first, takes the free vehicle that reaches it soonest."""
 
-    lookahead_s: float = 0.0
+    lookahead_s: float = 15.0
 
     def start(self, city: City) -> None:
         nothing = read_only(np.empty(0, np.int32))

@@ -1,0 +1,50 @@
+"""Fast simulation of mobility-on-demand fleets on road graphs."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from mobisim.errors import InputError, PolicyError
+
+if TYPE_CHECKING:
+    from mobisim.engine.decisions import Chosen, DispatchPolicy, Weights
+    from mobisim.engine.views import DispatchView
+    from mobisim.studies.checking import check_policy
+    from mobisim.studies.results import Result, load
+    from mobisim.studies.running import run
+    from mobisim.studies.training import train
+
+__version__ = "0.1.0"
+__all__ = [
+    "Chosen",
+    "DispatchPolicy",
+    "DispatchView",
+    "InputError",
+    "PolicyError",
+    "Result",
+    "Weights",
+    "check_policy",
+    "load",
+    "run",
+    "train",
+]
+
+# Loaded on first use, so that `mobisim --help` imports neither numba nor pandas.
+_LAZY = {
+    "Chosen": "engine.decisions:Chosen",
+    "DispatchPolicy": "engine.decisions:DispatchPolicy",
+    "DispatchView": "engine.views:DispatchView",
+    "Result": "studies.results:Result",
+    "Weights": "engine.decisions:Weights",
+    "check_policy": "studies.checking:check_policy",
+    "list": "studies.listing:catalogue",
+    "load": "studies.results:load",
+    "run": "studies.running:run",
+    "train": "studies.training:train",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _LAZY:
+        raise AttributeError(f"module 'mobisim' has no attribute {name!r}")
+    module, _, attribute = _LAZY[name].partition(":")
+    return getattr(import_module(f"mobisim.{module}"), attribute)

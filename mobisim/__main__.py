@@ -1,0 +1,6 @@
+"""`python -m mobisim`."""
+
+from mobisim.cli.main import main
+
+if __name__ == "__main__":
+    main()

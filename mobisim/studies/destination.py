@@ -1,0 +1,28 @@
+"""Guard an output folder, so that nothing a user saved is lost."""
+
+import os
+from collections.abc import Collection
+from pathlib import Path
+
+from mobisim.errors import InputError
+
+
+def check_destination(folder: Path, own_files: Collection[str], *, overwrite: bool) -> None:
+    """Raise unless `folder` is new or empty, or `overwrite` is set and it holds only `own_files`."""
+    parent = next(path for path in folder.parents if path.exists()) if folder.parents else folder
+    if not parent.is_dir() or not os.access(parent, os.W_OK):
+        raise InputError(f"{folder}: cannot write in {parent}.")
+    if not folder.exists():
+        return
+    if not folder.is_dir():
+        raise InputError(f"{folder} is a file. Give --out a folder.")
+    if folder == Path.cwd():
+        raise InputError(f"{folder} is the working directory. Give --out a folder of its own.")
+    held = {path.name for path in folder.iterdir()}
+    if held and held != set(own_files):
+        raise InputError(
+            f"{folder} holds other files, such as {min(held - set(own_files) or held)}. "
+            "Give --out a new or empty folder."
+        )
+    if held and not overwrite:
+        raise InputError(f"{folder} holds earlier work. Choose another --out, or add --overwrite.")

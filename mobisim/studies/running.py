@@ -1,0 +1,97 @@
+"""Simulate one day of a scenario."""
+
+import platform
+import time
+from collections.abc import Iterable, Mapping
+from importlib.metadata import version
+from numbers import Integral
+from pathlib import Path
+from typing import Any
+
+from mobisim.analysis.kpis import kpis_of
+from mobisim.engine.decisions import DispatchPolicy
+from mobisim.engine.records import records_of
+from mobisim.engine.simulation import Process, Simulation
+from mobisim.errors import InputError
+from mobisim.policies.choice import Choice, choose
+from mobisim.policies.registry import registered
+from mobisim.scenario.loading import load_scenario
+from mobisim.scenario.world import Draw, World
+from mobisim.studies.destination import check_destination
+from mobisim.studies.results import FILES, FORMAT_VERSION, Result
+
+VERSIONED = ("mobisim", "numpy", "numba", "scipy", "simpy", "pandas", "torch")
+
+
+def run(
+    scenario: str | Path,
+    policy: str | Path | DispatchPolicy | type | None = None,
+    *,
+    seed: int = 0,
+    overrides: Mapping[str, Any] | None = None,
+    out: str | Path | None = None,
+    overwrite: bool = False,
+    processes: Iterable[Process] = (),
+) -> Result:
+    """Simulate one day.
+
+    Parameters
+    ----------
+    scenario : a YAML file, or a bundled one such as ``scenarios/nyc_taxi.yaml``.
+    policy : a name, a trained folder, ``file.py:Class``, a class or an instance.
+        By default, the scenario's own, or ``km``.
+    seed : with the same seed, every policy meets the same requests and fleet.
+    overrides : values by dotted key, such as ``{"fleet.size": 3000, "policy.bonus": 2}``.
+    out : a folder to save the result in; `overwrite` lets it replace an earlier result.
+    processes : SimPy generator functions of your own, each called with the simulation.
+    """
+    started_s = time.process_time()
+    if not isinstance(seed, Integral) or seed < 0:
+        raise InputError(f"The seed is {seed!r}; give a whole number, 0 or more.")
+    settings = load_scenario(scenario, overrides, policy=policy)
+    if out is not None:
+        check_destination(Path(out).expanduser().resolve(), FILES, overwrite=overwrite)
+    choice = choose(policy, settings)
+    world = World(settings)
+    day = world.day(Draw(int(seed)))
+    ready = choice.ready_for(world)
+    simulation = Simulation(world.city, day, ready, name=choice.name, processes=processes)
+
+    ready_s = time.process_time()
+    records = records_of(simulation.run())
+    finished_s = time.process_time()
+
+    kpis = {
+        "policy": choice.name,
+        "seed": int(seed),
+        **kpis_of(records, horizon_s=day.horizon_s, max_wait_s=settings.service.max_wait_s),
+        "dropped_rows": world.dropped,
+        "streets": world.city.streets,
+        "decision_mean_s": simulation.deciding_s / max(1, simulation.decisions),
+        "setup_cpu_s": ready_s - started_s,
+        "sim_cpu_s": finished_s - ready_s,
+    }
+    tables = records.requests, records.legs, records.vehicles
+    result = Result(kpis, *tables, _resolved(world, choice), _manifest(world, choice, int(seed)))
+    if out is not None:
+        result.save(out, overwrite=overwrite)
+    return result
+
+
+def _resolved(world: World, choice: Choice) -> dict[str, Any]:
+    by_name = not choice.trained and choice.name in registered()
+    policy = ({"name": choice.name} if by_name else {}) | choice.options
+    return world.scenario.model_copy(update={"policy": policy}).model_dump(
+        mode="json", fallback=str
+    )
+
+
+def _manifest(world: World, choice: Choice, seed: int) -> dict[str, Any]:
+    return {
+        "format_version": FORMAT_VERSION,
+        "seed": seed,
+        "policy": {"name": choice.name, **choice.origin},
+        "versions": {"python": platform.python_version(), **{n: version(n) for n in VERSIONED}},
+        "inputs": {str(path): sha256 for path, sha256 in world.hashes.items()},
+        "roads": world.city.roads.key,
+    }

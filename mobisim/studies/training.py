@@ -1,0 +1,108 @@
+"""Train a policy for a scenario, and save it."""
+
+import shlex
+import shutil
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from mobisim.errors import InputError
+from mobisim.learning.method import Job, Method
+from mobisim.learning.practice import Practice
+from mobisim.learning.terms import Terms
+from mobisim.learning.trained import CARD_FILE, SETTINGS_FILE, WEIGHTS_FILE, Trained
+from mobisim.policies.choice import MethodOptions, choose, job_key, training_of, warn_if_guessing
+from mobisim.policies.options import checked
+from mobisim.progress import log
+from mobisim.scenario.loading import load_scenario
+from mobisim.storage import atomic_folder
+from mobisim.studies.destination import check_destination
+
+FILES = (SETTINGS_FILE, WEIGHTS_FILE, CARD_FILE)
+
+
+def train(
+    scenario: str | Path | Sequence[str | Path],
+    policy: str,
+    *,
+    out: str | Path | None = None,
+    device: str = "auto",
+    minutes: float | None = None,
+    overrides: Mapping[str, Any] | None = None,
+    overwrite: bool = False,
+) -> Path:
+    """Train `policy` on a scenario's past days, and return the folder that holds it.
+
+    An interrupted job goes on from its last checkpoint when it is asked for again.
+
+    Parameters
+    ----------
+    scenario : one scenario, or several of one city that the weights should all serve.
+    out : by default ``trained/<scenario>-<policy>``.
+    device : ``auto``, ``cpu`` or ``cuda``.
+    minutes : stop after about this long, with the best weights so far.
+    overrides : scenario keys, and training options such as ``{"policy.rounds": 100}``.
+    overwrite : replace an earlier policy in `out`.
+    """
+    from mobisim.learning.devices import pick_device
+
+    pick_device(device)
+    if minutes is not None and not minutes > 0:
+        raise InputError(f"minutes is {minutes}; give more than 0.")
+    names = [scenario] if isinstance(scenario, str | Path) else list(scenario)
+    scenarios = [load_scenario(name, overrides, policy=policy) for name in names]
+    choice = choose(policy, scenarios[0])
+    if choice.trained or not isinstance(choice.made, Method):
+        raise InputError(f"Policy {policy} has nothing to train. Try myopic or ddqn-km.")
+    options = checked(MethodOptions, choice.options, choice.name)
+    if terms := options.model_fields_set & set(Terms.model_fields):
+        raise InputError(f"Training tunes policy.{min(terms)} itself; set it when you run.")
+    default = Path("trained", f"{Path(names[0]).stem}-{choice.name}")
+    folder = Path(out or default).expanduser().resolve()
+    check_destination(folder, FILES, overwrite=True)
+
+    with Practice(scenarios, training_of(options), minutes) as practice:
+        worlds = list(dict.fromkeys(situation.world for situation in practice.situations))
+        for world in worlds:
+            warn_if_guessing(world, choice.name)
+        key = job_key(choice.name, worlds, practice.settings)
+        overwrite = overwrite or _is_unfinished(folder, key)
+        check_destination(folder, FILES, overwrite=overwrite)
+        checkpoints = folder.with_name(f"{folder.name}.checkpoint-{key[:8]}")
+        command = _command(names, choice.name, device, overrides or {})
+        trained = choice.made.train(Job(choice.name, key, command, practice, device, checkpoints))
+
+    check_destination(folder, FILES, overwrite=overwrite)
+    with atomic_folder(folder, replace=overwrite) as new:
+        trained.save(new)
+    if trained.record.complete:
+        shutil.rmtree(checkpoints, ignore_errors=True)
+    else:
+        log.warning("Stopped at the time limit. Repeat the command to train on from here.")
+    return folder
+
+
+def _is_unfinished(folder: Path, key: str) -> bool:
+    """Whether `folder` holds this same job, cut short."""
+    try:
+        record = Trained.load(folder).record
+    except InputError:
+        return False
+    return record.job == key and not record.complete
+
+
+def _command(
+    scenarios: Sequence[str | Path], policy: str, device: str, overrides: Mapping[str, Any]
+) -> str:
+    """Spell the job as a command for the model card, without this machine's folders."""
+
+    def spelled(value: Any) -> str:
+        if isinstance(value, list | tuple):
+            return f"[{','.join(map(spelled, value))}]"
+        return Path(str(value)).name if Path(str(value)).is_absolute() else str(value)
+
+    words = ["mobisim", "train", *(Path(name).name for name in scenarios)]
+    words += ["--policy", policy, "--device", device]
+    for key, value in overrides.items():
+        words += ["--set", f"{key}={spelled(value)}"]
+    return shlex.join(words)

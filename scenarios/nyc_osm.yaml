@@ -1,0 +1,23 @@
+# The same weekday on real streets, downloaded once from OpenStreetMap.
+# Streets © OpenStreetMap contributors, ODbL. Credits for the demand: data/README.md.
+kind: taxi
+network:
+  place: Manhattan, New York, USA
+  # Median speeds of yellow cabs on 2015-12-01, for hours 0 to 23.
+  speed_kmh: [21.8, 23.0, 23.5, 23.5, 24.0, 24.2, 20.7, 15.8, 12.3, 11.3, 10.7, 10.4,
+              10.1, 10.2, 9.8, 9.8, 10.4, 11.0, 10.9, 12.5, 14.5, 16.6, 18.5, 19.9]
+demand:
+  rates: data/manhattan_rates.parquet
+  zones: data/manhattan_zones.geojson
+  scale: 1.0
+  dod: 1.0  # the share of requests revealed during the day; the rest are pre-booked
+  party_shares: [0.80, 0.14, 0.04, 0.02]  # parties of 1, 2, 3 and 4
+fleet:
+  size: 4500
+  seats: 4
+service:
+  max_wait_s: 300  # from request to pickup
+  batch_s: 30  # 0 decides on each arrival
+fares:
+  base: 4.0
+  per_km: 2.33
