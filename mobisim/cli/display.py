@@ -22,7 +22,7 @@ from mobisim.progress import log
 
 REASONS = {
     "no_vehicle": "no vehicle in reach",
-    "not_matched": "passed over by the policy",
+    "not_matched": "not matched in time",
     "cancelled": "rider cancelled",
     "party_too_large": "party too large",
 }

@@ -72,7 +72,8 @@ def _localise(clock: pd.Series, offset: pd.Series, path: Path, timezone: str | N
 
 
 def _read_dates(spellings: list[str], path: Path, date_matters: bool) -> dict[str, pd.Timestamp]:
-    month_first, day_first = {}, {}
+    month_first: dict[str, pd.Timestamp] = {}
+    day_first: dict[str, pd.Timestamp] = {}
     for spelling in spellings:
         if not spelling:
             month_first[spelling] = day_first[spelling] = UNDATED

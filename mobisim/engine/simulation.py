@@ -66,9 +66,9 @@ class Simulation:
 
     def run(self) -> "Simulation":
         """Simulate until every request has ended and every ride is over."""
+        dispatcher = self.env.process(self._dispatch())
         for process in self._processes:
             self.env.process(process(self))
-        dispatcher = self.env.process(self._dispatch())
         self.env.run(dispatcher & self.env.timeout(self.day.horizon_s))
         move_vehicles(self.state, math.inf)
         return self

@@ -48,7 +48,7 @@ class Observer:
         self._blur = torch.from_numpy(blur.reshape(-1, len(cells)).T.astype(np.float32, order="C"))
         self._cell_of, self._speeds = cell_of, city.speeds
         self._counts = np.zeros((CHANNELS, len(cells)), np.float32)
-        self._seen = np.zeros(len(cells))
+        self._seen: np.ndarray = np.zeros(len(cells))
         self._last_s = -SLOT_S
         no_times, no_nodes = read_only(np.empty(0)), read_only(np.empty(0, np.int32))
         _count_fleet(self._counts, cell_of, 0.0, no_times, no_nodes)  # compiles before the day

@@ -19,7 +19,7 @@ GRAPH_WARM_UP = 3
 
 
 class DQN:
-    """Fits a `ValueNetwork` to replayed slots. With `double` off, the target network also chooses."""
+    """Fits a `ValueNetwork` to replayed slots. Unless `double`, the target also chooses."""
 
     def __init__(
         self,
@@ -98,7 +98,7 @@ class DQN:
             self._loss_sum += loss
 
     def _graphed_update(self) -> None:
-        """Replay `update` as one CUDA graph; launching its small kernels singly takes far longer."""
+        """Replay `update` as one CUDA graph; its small kernels are slow to launch singly."""
         if self._eager_steps < GRAPH_WARM_UP:
             self._eager_steps += 1
             side = torch.cuda.Stream()

@@ -81,7 +81,7 @@ class Method(ABC):
             entry.model_copy(update={"terms": self._terms(job, trained, index, fit.complete)})
             for index, entry in enumerate(untuned.tuned)
         )
-        seen = [(w, path) for w in worlds for path in w.history or [w.scenario.demand.rates]]
+        seen = [(w, path) for w in worlds for path in (*w.history, w.scenario.demand.rates)]
         origin = {
             "command": job.command,
             "version": __version__,

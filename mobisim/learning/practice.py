@@ -17,7 +17,7 @@ from mobisim.scenario.world import Day, Draw, Purpose, World
 
 T = TypeVar("T")
 
-# Practice decides no more often than this, or a day of 2-second batches would take 15 times as long.
+# Practice decides no more often than this, which keeps training time bounded.
 SHORTEST_BATCH_S = 30.0
 # Below this many requests a day, starting workers costs more than it saves.
 PARALLEL_FROM = 20_000

@@ -18,6 +18,7 @@ from mobisim.learning.replay import select
 from mobisim.learning.returns import SLOT_S
 from mobisim.learning.settings import Training
 from mobisim.learning.terms import Terms
+from mobisim.learning.tuning import VALUE_SEARCH, starting_terms
 from mobisim.learning.values import Values, one_thread
 from mobisim.scenario.world import Draw, Purpose, Stream
 from mobisim.storage import atomic_file
@@ -97,10 +98,6 @@ def learn(
     return best
 
 
-def _policy(situation: Situation, values: Values) -> ValueDispatch:
-    return ValueDispatch(values, Terms(lookahead_s=EPOCH_S), fare_unit(situation.world))
-
-
 def _experience(situation: Situation, draw: Draw, values: Values, settings: Training) -> Experience:
     day, rng = situation.day(draw), draw.rng(Stream.POLICY)
     first_slot = 0
@@ -111,7 +108,8 @@ def _experience(situation: Situation, draw: Draw, values: Values, settings: Trai
         rows = (request_s >= first_slot * SLOT_S) & (request_s < end_s)
         part = {"direct_m": day.direct_m[rows], "booked": day.booked[rows]}
         day = replace(day, requests=day.requests.take(rows), horizon_s=end_s, **part)
-    experience = collect(situation.world.city, day, _policy(situation, values), settings.handicap_s)
+    policy = ValueDispatch(values, Terms(lookahead_s=EPOCH_S), fare_unit(situation.world))
+    experience = collect(situation.world.city, day, policy, settings.handicap_s)
     return select(experience, slice(first_slot, None))
 
 
@@ -119,7 +117,11 @@ def _validate(
     practice: Practice, situations: Sequence[Situation], values: Values, loss: float, best: Learned
 ) -> None:
     draw = practice.draw(Purpose.VALIDATE, 0)
-    calls = [(situation, draw, _policy(situation, values)) for situation in situations]
+    calls = [
+        (situation, draw, ValueDispatch(values, starting_terms(VALUE_SEARCH, unit), unit))
+        for situation in situations
+        for unit in [fare_unit(situation.world)]
+    ]
     share = float(np.mean(list(practice.map(income_share, calls))))
     if all(share >= row["income_share"] for row in best.curve):
         best.values = values

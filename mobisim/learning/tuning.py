@@ -75,7 +75,7 @@ def tune(
 
     search = searches[0]
     if len(searches) > 1 and practice.time_used < 1:
-        starts = [_terms_at(option, np.zeros(len(option)), unit) for option in searches]
+        starts = [starting_terms(option, unit) for option in searches]
         search = searches[int(np.argmax(shares(starts, 0)))]
     start, step, low, high = np.array(list(search.values())).T
     bounds = np.column_stack([low - start, high - start]) / step[:, None]
@@ -89,6 +89,11 @@ def tune(
         optimizer.tell([(point, -share) for point, share in zip(points, earned, strict=True)])
         on_generation(generation + 1)
     return _terms_at(search, optimizer.mean, unit)
+
+
+def starting_terms(search: Search, unit: float) -> Terms:
+    """Return the terms that `search` starts from, where a typical fare is `unit`."""
+    return _terms_at(search, np.zeros(len(search)), unit)
 
 
 def _terms_at(search: Search, point: np.ndarray, unit: float) -> Terms:

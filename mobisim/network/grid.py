@@ -78,10 +78,11 @@ def _lattice(
     start, end = np.r_[eastward, northward], np.r_[eastward + 1, northward + len(x)]
     road = np.r_[street[eastward], avenue[northward]]
     forward = road % 2 == 0
+    tail: np.ndarray = np.choose(forward, (end, start))
     return (
         np.column_stack([x[avenue], y[street]]),
-        np.where(forward, start, end),
-        np.where(forward, end, start),
+        tail,
+        start + end - tail,
         np.arange(len(road)) < len(eastward),
         road % two_way_every == 0,
     )

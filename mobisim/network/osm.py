@@ -18,12 +18,12 @@ def roads_from_file(path: Path) -> Roads:
 
     def build() -> Roads:
         import networkx
-        import osmnx
         from pyproj.exceptions import CRSError
 
         log.info("Reading %s (first run only)", path.name)
         try:
-            return _from_graph(osmnx.load_graphml(path))
+            # OSMnx's own reader fails on files whose attributes are typed rather than text.
+            return _from_graph(networkx.read_graphml(path, node_type=int, force_multigraph=True))
         except KeyError as error:
             raise InputError(
                 f"{path}: the attribute {error} is missing. The graph needs 'crs', each node "
@@ -60,7 +60,7 @@ def _from_graph(graph: Any) -> Roads:
     if not graph.number_of_edges():
         raise InputError("it has no edges.")
     row = {node: index for index, node in enumerate(graph.nodes)}
-    x, y = np.array([(data["x"], data["y"]) for data in graph.nodes.values()]).T
+    x, y = np.array([(data["x"], data["y"]) for data in graph.nodes.values()], dtype=float).T
     to_degrees = Transformer.from_crs(graph.graph["crs"], "EPSG:4326", always_xy=True)
     lonlat = np.column_stack(to_degrees.transform(x, y))
     if not (np.abs(lonlat) <= (180, 90)).all():

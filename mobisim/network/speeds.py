@@ -23,7 +23,9 @@ class Speeds(NamedTuple):
     @classmethod
     def from_kmh(cls, speed_kmh: Sequence[float], start_s: float) -> "Speeds":
         """Take one speed or 24."""
-        return cls(np.resize(np.array(speed_kmh, dtype=np.float64), 24) / 3.6, float(start_s))
+        hourly_ms = np.resize(np.array(speed_kmh, dtype=np.float64), 24) / 3.6
+        hourly_ms.setflags(write=False)  # policies see it
+        return cls(hourly_ms, float(start_s))
 
     def at(self, time_s: np.ndarray) -> np.ndarray:
         """Return the speed at each scenario time."""

@@ -42,6 +42,12 @@ def as_list(value: object) -> object:
     return value if isinstance(value, list | tuple | range) else [value]
 
 
+def _whole(value: object) -> object:
+    """Read 1e3 as 1000."""
+    text = str(value).lower()
+    return float(text) if re.fullmatch(r"\d+(\.\d+)?e\+?\d\d?", text) else value
+
+
 def _existing(path: Path) -> Path:
     if not path.is_file():
         raise ValueError("there is no such file")
@@ -59,7 +65,7 @@ File = Annotated[Path, AfterValidator(_existing)]
 Share = Annotated[float, Field(ge=0, le=1)]
 Seconds = Annotated[float, Field(ge=0, le=86400)]
 Speed = Annotated[float, Field(ge=0.1, le=1000)]
-FleetSize = Annotated[int, Field(ge=1, le=MAX_VEHICLES)]
+FleetSize = Annotated[int, Field(ge=1, le=MAX_VEHICLES), BeforeValidator(_whole)]
 OneOrMore = BeforeValidator(as_list)
 
 

@@ -8,7 +8,7 @@ from mobisim.errors import InputError
 
 
 def check_destination(folder: Path, own_files: Collection[str], *, overwrite: bool) -> None:
-    """Raise unless `folder` is new or empty, or `overwrite` is set and it holds only `own_files`."""
+    """Raise unless `folder` is new, empty, or may be overwritten and holds only `own_files`."""
     parent = next(path for path in folder.parents if path.exists()) if folder.parents else folder
     if not parent.is_dir() or not os.access(parent, os.W_OK):
         raise InputError(f"{folder}: cannot write in {parent}.")

@@ -1,0 +1,27 @@
+import os
+import tempfile
+from pathlib import Path
+
+import pytest
+
+# Set before mobisim is imported: kernels read both when they are defined.
+_CACHE = tempfile.TemporaryDirectory(prefix="mobisim-tests-")
+os.environ["MOBISIM_CACHE"] = os.environ.get("MOBISIM_TEST_CACHE", _CACHE.name)
+os.environ["NUMBA_BOUNDSCHECK"] = "1"
+
+pytest.register_assert_rewrite("audit")
+
+from towns import Town  # noqa: E402
+
+
+@pytest.fixture
+def town(tmp_path):
+    return Town(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def data():
+    """The folder of real data, which docs/architecture.md describes."""
+    if "MOBISIM_DATA" not in os.environ:
+        pytest.skip("MOBISIM_DATA names no folder of real data")
+    return Path(os.environ["MOBISIM_DATA"]).resolve()

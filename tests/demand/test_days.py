@@ -1,0 +1,83 @@
+import numpy as np
+import pandas as pd
+import pytest
+from towns import DEGREES_PER_KM
+
+from mobisim import InputError
+from mobisim.demand.dynamism import degrees_of_dynamism
+from mobisim.scenario.loading import load_scenario
+from mobisim.scenario.world import Draw, Purpose, World
+
+RATES = "origin_zone,destination_zone,start_min,end_min,requests\nW,E,0,60,400\ne,w,60,180,100\n"
+
+
+@pytest.fixture
+def two_zones(town):
+    import geopandas
+    from shapely import box
+
+    shapes = [box(*np.multiply([west, -1, west + 3, 1], DEGREES_PER_KM)) for west in (-0.5, 7.5)]
+    zones = geopandas.GeoDataFrame({"zone_id": ["W", "E"]}, geometry=shapes, crs=4326)
+    zones.to_crs(3857).to_file(town.folder / "zones.gpkg")
+    town.table(RATES, "rates.csv")
+    demand = {"trips": None, "rates": "rates.csv", "zones": "zones.gpkg"}
+    path = town.scenario([(0, 1, 2)], 3, demand=demand)
+    return lambda **keys: World(load_scenario(path, {f"demand.{k}": v for k, v in keys.items()}))
+
+
+def test_counts_are_poisson_with_the_scaled_mean(two_zones):
+    world = two_zones(scale=0.5, start="0:30", end="2:00")
+    counts = [len(world.day(Draw(seed)).requests) for seed in range(400)]
+    assert np.mean(counts) == pytest.approx(0.5 * (200 + 50), rel=0.02)
+    assert np.var(counts) == pytest.approx(125, rel=0.25)
+
+
+def test_requests_follow_their_zones_and_hours_on_every_day(two_zones):
+    requests = two_zones(end="48:00").day(Draw(0)).requests
+    early = requests.request_s % 86400 < 3600
+    assert set(requests.origin[early]) == set(requests.destination[~early]) == {0, 1, 2}
+    assert set(requests.origin[~early]) == set(requests.destination[early]) == {8, 9, 10}
+    assert np.mean(requests.request_s > 86400) == pytest.approx(0.5, abs=0.06)
+
+
+def test_other_settings_leave_a_seeds_requests_alone(two_zones):
+    plain = two_zones().day(Draw(3))
+    varied = two_zones(dod=0.25, patience_s=60, party_shares=[0.5, 0.5]).day(Draw(3))
+    assert (plain.requests.request_s == varied.requests.request_s).all()
+    assert (plain.start_nodes == varied.start_nodes).all()
+    assert varied.booked.mean() == pytest.approx(0.75, abs=0.002)
+    assert varied.requests.party.mean() == pytest.approx(1.5, abs=0.08)
+    assert varied.requests.patience_s.mean() == pytest.approx(60, rel=0.15)
+
+
+def test_no_seed_makes_a_training_day_the_day_of_a_run(two_zones):
+    assert (
+        len({two_zones().day(Draw(0, purpose)).requests.request_s[0] for purpose in Purpose}) == 4
+    )
+
+
+def test_a_sample_is_a_subset_of_the_day(two_zones):
+    whole, part = (two_zones(sample=share).day(Draw(0)).requests for share in (1, 0.2))
+    assert len(part) == round(0.2 * len(whole))
+    assert set(part.request_s) < set(whole.request_s)
+
+
+def test_absurd_demand_is_refused_before_it_is_drawn(two_zones):
+    with pytest.raises(InputError, match="the limit is"):
+        two_zones(scale=1e12).day(Draw(0))
+
+
+@pytest.mark.parametrize("history", [[], ["past.csv"], ["past.csv", "trips.csv"]])
+def test_practice_days_never_hold_the_replayed_day(town, history):
+    town.table([(second, 1, 2) for second in range(100)], "past.csv")
+    today = pd.DataFrame({"request_s": [500.25], "origin_node": 7, "destination_node": 3})
+    world = World(load_scenario(town.scenario(today, 5, demand={"history": history})))
+    for purpose in (Purpose.TRAIN, Purpose.VALIDATE, Purpose.TUNE):
+        for seed in (0, 1):
+            requests = world.day(Draw(seed, purpose)).requests
+            assert len(requests) and 500.25 not in requests.request_s
+
+
+def test_the_three_degrees_of_dynamism():
+    known, latest = np.array([0, 0, 20, 60]), np.array([100, 100, 60, 80])
+    assert degrees_of_dynamism(known == 0, known, latest, 100) == pytest.approx((0.5, 0.2, 0.35))
