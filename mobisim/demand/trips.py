@@ -68,8 +68,7 @@ def read_trips(
     origin, has_origin = _nodes(table, path, roads, snap_m, "pickup", "origin_node")
     destination, has_destination = _nodes(table, path, roads, snap_m, "dropoff", "destination_node")
     party, fare, patience_s = (
-        numbers(table[name], path) if name in table else np.full(len(table), np.nan)
-        for name in ("party", "fare", "patience_s")
+        _optional(table, path, name) for name in ("party", "fare", "patience_s")
     )
     faults = {
         "unreadable_time": np.isnan(request_s),
@@ -91,6 +90,17 @@ def read_trips(
     rows = np.flatnonzero(usable)
     trips = Requests(np.arange(len(table)), request_s, origin, destination, party, fare, patience_s)
     return trips.take(rows[np.argsort(request_s[rows], kind="stable")]), dropped
+
+
+def _optional(table: pd.DataFrame, path: Path, name: str) -> np.ndarray:
+    """Return NaN where a cell is empty, and -1, which is invalid, where it is unreadable."""
+    if name not in table:
+        return np.full(len(table), np.nan)
+    column, values = table[name], numbers(table[name], path)
+    if pd.api.types.is_numeric_dtype(column):
+        return values
+    blank = column.astype("string").str.strip(" -").fillna("").eq("").to_numpy(dtype=bool)
+    return np.where(np.isnan(values) & ~blank, -1, values)
 
 
 def _explain(dropped: dict[str, int], snap_m: float) -> str:

@@ -84,17 +84,21 @@ def find_pairs(
     pair_request, pair_vehicle = np.empty(most, np.int32), np.empty(most, np.int32)
     pickup_s, pickup_m, trip_s = np.empty(most), np.empty(most), np.empty(most)
     best, best_m = np.empty(rules.candidates, np.int32), np.empty(rules.candidates)
-    size = 0
+    size, next_s = 0, now_s + rules.revisit_s
     for search in range(searches):
         position = only[search] if len(only) else search
         request = requests[waiting[position]]
         if request.out_of_reach and len(supply.fresh) == 0:
             continue
+        if request.request_s >= next_s:
+            # A booking waits while some vehicle could still leave at the next decision.
+            limit_m = reach_m(speeds, next_s, request.request_s)
+            if _nearest(vehicles, supply, distances, request, limit_m, best[:1], best_m[:1]):
+                request.out_of_reach = False
+                continue
         limit_m = reach_m(speeds, now_s, request.latest_s) + SLACK_M
         found = _nearest(vehicles, supply, distances, request, limit_m, best, best_m)
         request.out_of_reach = found == 0
-        if found == 0 or _can_wait(request, speeds, now_s + rules.revisit_s, best_m[0]):
-            continue
         for rank in range(found):
             vehicle = vehicles[best[rank]]
             # Through float32 this equals the table's entry, without the cache miss.
@@ -119,14 +123,6 @@ def find_pairs(
         pickup_m[:size],
         trip_s[:size],
         supply.next_free_s,
-    )
-
-
-@lean_kernel
-def _can_wait(request: np.record, speeds: Speeds, next_decision_s: float, length_m: float) -> bool:
-    """Whether a booking's nearest vehicle would still be on time after the next decision."""
-    return request.request_s >= next_decision_s and (
-        arrival_s(speeds, next_decision_s, length_m) <= request.request_s
     )
 
 

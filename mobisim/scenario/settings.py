@@ -162,7 +162,7 @@ class Fares(Section):
 class Scenario(Section):
     """A city, its demand, a fleet and the rules of service."""
 
-    kind: Literal["taxi"] = "taxi"
+    kind: Annotated[Literal["taxi"], BeforeValidator(lambda kind: str(kind).lower())] = "taxi"
     network: Network
     demand: Demand
     fleet: Fleet

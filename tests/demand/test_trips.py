@@ -80,11 +80,12 @@ def test_dirty_rows_are_counted_by_reason(town):
         "2016-04-03 09:00:00,5,5,0.027,0,1,5",
         "2016-04-03 09:00:00,0.009,0,0.0091,0,1,5",
         "2016-04-03 09:00:00,0.009,0,0.027,0,1,-5",
+        "2016-04-03 09:00:00,0.009,0,0.027,0,two,5",
         "2016-04-03 23:00:00,0.009,0,0.027,0,1,5",
     ]
     kpis = mobisim.run(town.scenario(CLEAN + "\n".join(dirty), demand={"end": "20:00"})).kpis
     reasons = "unreadable_time unreadable_place off_network same_node invalid_value outside_hours"
-    assert kpis["dropped_rows"] == dict.fromkeys(reasons.split(), 1)
+    assert kpis["dropped_rows"] == dict.fromkeys(reasons.split(), 1) | {"invalid_value": 2}
     assert kpis["requests"] == 2
 
 

@@ -1,0 +1,115 @@
+import json
+import os
+import subprocess
+import sys
+
+import pandas as pd
+import pytest
+
+import mobisim
+from mobisim.cli.main import main
+
+FIELDS = "policy seed requests served orr adi wait_mean_s wait_p95_s dod decision_mean_s"
+
+
+@pytest.fixture
+def cli(monkeypatch, capsys, tmp_path):
+    monkeypatch.chdir(tmp_path)
+
+    def call(*arguments):
+        monkeypatch.setattr(sys, "argv", ["mobisim", *map(str, arguments)])
+        with pytest.raises(SystemExit) as stop:
+            main()
+        return stop.value.code, *capsys.readouterr()
+
+    return call
+
+
+def test_the_main_command_prints_a_table_and_owns_up_to_its_streets(cli):
+    code, out, err = cli("run", "scenarios/nyc_taxi.yaml", "--policy", "ddqn-km")
+    assert code == 0 and "Training" not in err
+    for words in (
+        "generated one-way grid",
+        "ADI",
+        "ORR",
+        "p95",
+        "Utilisation",
+        "Empty",
+        "Unserved",
+    ):
+        assert words in out
+
+
+def test_json_stands_alone_on_standard_output(cli, town):
+    (town.folder / "noisy.py").write_text(
+        "from mobisim import Chosen\nprint('hello')\n"
+        "class Noisy:\n    def dispatch(self, view):\n        print(1); return Chosen([0])\n"
+    )
+    scenario = town.scenario([(0, 1, 2)])
+    code, out, err = cli("run", scenario, "--policy", "noisy.py:Noisy", "--json", "--out", "day")
+    kpis = json.loads(out)
+    assert code == 0 and "hello" in err and kpis["served"] == 1
+    assert {*FIELDS.split(), "setup_cpu_s", "sim_cpu_s"} <= set(kpis)
+    assert kpis == json.loads((town.folder / "day" / "kpis.json").read_text())
+
+
+def test_set_takes_numbers_times_and_lists(cli, town):
+    settings = ["fleet.size=2", "fleet.start_nodes=[9, 1]", "demand.end=8:30", "fares.base = 1e1"]
+    flags = [word for setting in settings for word in ("--set", setting)]
+    _, out, _ = cli("run", town.scenario([(0, 1, 2), (31000, 1, 2)]), *flags, "--json")
+    kpis = json.loads(out)
+    assert (kpis["adi"], kpis["wait_mean_s"]) == (pytest.approx(12.33), 0)
+    assert kpis["dropped_rows"] == {"outside_hours": 1}
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        ["--set", "fleet.size"],
+        ["--set", "fleet.size.x=1"],
+        ["--set", "fleet.size=[1"],
+        ["--set", "fleet.start_nodes=77"],
+        ["--set", "policy=3"],
+        ["--policy", "kmm"],
+        ["--seed", "-1"],
+        ["--out", "trips.csv"],
+        ["--out", "."],
+    ],
+)
+def test_bad_input_exits_2_with_one_message(cli, town, arguments):
+    code, out, err = cli("run", town.scenario([(0, 1, 2)]), *arguments)
+    assert (code, out) == (2, "")
+    assert err.splitlines()[-1].startswith("Error: ") and "Traceback" not in err
+
+
+def test_train_then_run(cli, town):
+    scenario = town.scenario([(0, 1, 2)], demand={"end": "0:20"})
+    code, out, err = cli("train", scenario, "--policy", "myopic")
+    assert code == 0 and "Tuning myopic 1/" in err and "uniform random requests" in err
+    assert cli("run", scenario, "--policy", out.split("--policy ")[1].strip())[0] == 0
+
+
+def test_list_names_policies_and_scenarios(cli):
+    _, out, _ = cli("list")
+    assert "ddqn-km" in out and "scenarios/nyc_osm.yaml" in out
+
+
+def test_one_seed_gives_identical_records_in_another_process(tmp_path):
+    settings = {
+        "demand.scale": 0.05,
+        "fleet.size": 200,
+        "demand.dod": 0.8,
+        "demand.patience_s": 200,
+    }
+    flags = [word for key, value in settings.items() for word in ("--set", f"{key}={value}")]
+    command = ["run", "nyc_taxi", "--policy", "ddqn-km", "--seed", "7", "--out", "there", *flags]
+    environment = os.environ | {"PYTHONHASHSEED": "123", "OMP_NUM_THREADS": "1"}
+    subprocess.run(
+        [sys.executable, "-m", "mobisim", *command], cwd=tmp_path, env=environment, check=True
+    )
+    here, there = (
+        mobisim.run("nyc_taxi", "ddqn-km", seed=7, overrides=settings),
+        mobisim.load(tmp_path / "there"),
+    )
+    pd.testing.assert_frame_equal(here.requests, there.requests, check_exact=True)
+    pd.testing.assert_frame_equal(here.legs, there.legs, check_exact=True)

@@ -1,0 +1,62 @@
+"""The shipped weights, on seeds and a day that they were neither trained nor tuned on."""
+
+import networkx as nx
+import pytest
+from audit import audit
+
+import mobisim
+from mobisim.learning.trained import Trained
+from mobisim.paths import bundled
+
+TRAINED = ("myopic", "value-km", "dqn-km", "ddqn-km")
+
+
+@pytest.fixture(scope="module")
+def reference(data):
+    return data.parent / "scenarios" / "manhattan.yaml"
+
+
+def test_the_default_day_is_full_size_and_mostly_served():
+    result = mobisim.run("scenarios/nyc_taxi.yaml", "ddqn-km", seed=11)
+    assert result.kpis["requests"] >= 300_000
+    assert 0.8 <= result.kpis["orr"] <= 0.9
+    audit(result)
+
+
+@pytest.mark.parametrize("policy", TRAINED)
+def test_each_fits_the_default_city_and_beats_km(policy, caplog):
+    small = {"demand.scale": 0.05, "fleet.size": 150}
+    km, trained = (mobisim.run("nyc_taxi", p, seed=11, overrides=small) for p in ("km", policy))
+    assert trained.kpis["adi"] > km.kpis["adi"]
+    assert not caplog.records
+    assert Trained.load(bundled("policies") / policy).record.complete
+
+
+@pytest.mark.parametrize(
+    ("vehicles", "km_floor", "myopic_floor", "over_km"),
+    [(2000, 1.58e6, 1.90e6, 1.18), (3000, 2.15e6, 2.40e6, 1.14)],
+)
+def test_ddqn_beats_strong_baselines_on_real_streets(
+    reference, vehicles, km_floor, myopic_floor, over_km, caplog
+):
+    km, myopic, ddqn = (
+        mobisim.run(reference, policy, seed=11, overrides={"fleet.size": vehicles}).kpis
+        for policy in ("km", "myopic", "ddqn-km")
+    )
+    assert km["adi"] >= km_floor and myopic["adi"] >= myopic_floor
+    assert ddqn["adi"] >= max(over_km * km["adi"], 1.03 * myopic["adi"])
+    assert ddqn["orr"] >= myopic["orr"]
+    assert not caplog.records
+
+
+def test_a_real_day_passes_the_audit(reference, data):
+    graph = nx.read_graphml(data / "manhattan" / "drive.graphml", int, force_multigraph=True)
+    for *_, edge in graph.edges(data=True):
+        edge["length"] = float(edge["length"])
+    audit(mobisim.run(reference, "ddqn-km", overrides={"demand.dod": 0.8}), graph)
+
+
+def test_replaying_a_training_day_is_pointed_out(reference, data, caplog):
+    seen = {"demand.trips": data / "tlc/requests/2016-03-22.parquet", "demand.sample": 0.01}
+    mobisim.run(reference, "ddqn-km", overrides=seen)
+    assert "was trained on 2016-03-22.parquet" in caplog.text

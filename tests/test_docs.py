@@ -1,0 +1,46 @@
+import json
+import re
+from pathlib import Path
+
+import pytest
+
+from mobisim.learning.settings import Training
+from mobisim.scenario import settings
+
+ROOT = Path(__file__).parent.parent
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+EXAMPLES = [
+    pytest.param(code, id=page.name)
+    for page in PAGES
+    for code in re.findall(r"```python\n(.*?)```", page.read_text("utf-8"), re.DOTALL)
+]
+
+
+@pytest.mark.parametrize("code", EXAMPLES)
+def test_an_example_runs_and_prints(code, capsys):
+    exec(code, {})
+    assert capsys.readouterr().out
+
+
+def test_the_notebook_shows_the_learned_policy_ahead(monkeypatch):
+    monkeypatch.setenv("MPLBACKEND", "Agg")
+    names = {}
+    for cell in json.loads((ROOT / "analysis" / "first_run.ipynb").read_bytes())["cells"]:
+        if cell["cell_type"] == "code":
+            exec("".join(cell["source"]), names)
+    assert names["kpis"].loc["adi", "ddqn-km"] > names["kpis"].loc["adi", "km"]
+
+
+@pytest.mark.parametrize(
+    ("page", "sections"),
+    [
+        ("training.md", [Training]),
+        ("scenarios.md", [settings.Network, settings.Grid, settings.Demand]),
+        ("scenarios.md", [settings.Fleet, settings.Service, settings.Fares]),
+    ],
+)
+def test_every_key_is_documented(page, sections):
+    text = (ROOT / "docs" / page).read_text("utf-8")
+    assert [
+        key for section in sections for key in section.model_fields if f"{key}`" not in text
+    ] == []
