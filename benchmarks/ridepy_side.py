@@ -1,4 +1,4 @@
-"""Simulate exported requests in RidePy's C++ mode, as ride-hailing. Runs in RidePy's environment."""
+"""Simulate exported requests in RidePy's C++ mode, as ride-hailing. Runs where RidePy is."""
 
 import json
 import sys

@@ -44,6 +44,7 @@ class Learned:
     values: Values
     rounds: int = 0
     curve: list[dict[str, float]] = field(default_factory=list)
+    devices: list[str] = field(default_factory=list)  # a resumed job may have used several
 
 
 def learn(
@@ -51,6 +52,7 @@ def learn(
     learner: Learner,
     *,
     label: str,
+    device: str = "CPU",
     only: Situation | None = None,
     checkpoint: Path | None = None,
 ) -> Learned:
@@ -76,6 +78,8 @@ def learn(
         return practice.map(_experience, calls)
 
     finished = first >= settings.rounds
+    if device not in best.devices and not (finished and best.devices):
+        best.devices.append(device)
     days = [] if finished else list(start_days(first))
     while not finished:
         while days:
@@ -134,6 +138,7 @@ def _save(checkpoint: Path, learner: Learner, best: Learned) -> None:
         "best": best.values.state_dict(),
         "rounds": best.rounds,
         "curve": best.curve,
+        "devices": best.devices,
     }
     with atomic_file(checkpoint) as path, path.open("wb") as file:
         torch.save(state, file)
@@ -144,6 +149,6 @@ def _restore(checkpoint: Path, learner: Learner, best: Learned) -> None:
         state = torch.load(checkpoint, map_location="cpu", weights_only=True)
         learner.load_state_dict(state["learner"])
         best.values.load_state_dict(state["best"])
-        best.rounds, best.curve = state["rounds"], state["curve"]
+        best.rounds, best.curve, best.devices = state["rounds"], state["curve"], state["devices"]
     except (RuntimeError, KeyError, EOFError, OSError, pickle.UnpicklingError) as error:
         raise InputError(f"{checkpoint}: damaged. Delete it to train from the start.") from error

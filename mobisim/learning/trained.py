@@ -108,7 +108,7 @@ def _model_card(record: Record) -> str:
     origin = record.origin
     facts = {
         "Device": origin["device"],
-        "Training time": f"{origin['minutes']:.1f} min with {origin['workers']} workers"
+        "Training time": f"{origin['minutes']:.1f} min, workers: {origin['workers']}"
         + ("" if record.complete else ", cut short by the time limit"),
         "Streets": "; ".join(origin["streets"]),
         "Demand seen": ", ".join(origin["data"]) or "none: uniform random requests",

@@ -46,10 +46,15 @@ class DoubleDQNKM(Method):
             slots_a_day=math.ceil(horizon_s / SLOT_S),
             device=device,
         )
-        checkpoint = job.checkpoint("learner.pt")
-        best = learn(job.practice, learner, label=f"Training {job.name}", checkpoint=checkpoint)
+        best = learn(
+            job.practice,
+            learner,
+            label=f"Training {job.name}",
+            device=device_name(device),
+            checkpoint=job.checkpoint("learner.pt"),
+        )
         weights = {name: tensor.numpy() for name, tensor in best.values.state_dict().items()}
-        return Fit(weights, best.curve, best.rounds >= settings.rounds, device_name(device))
+        return Fit(weights, best.curve, best.rounds >= settings.rounds, ", then ".join(best.devices))
 
     def policy(self, trained: Trained, situation: int, unit: float, terms: Terms) -> ValueDispatch:
         record, weights = trained.record, dict(trained.weights)
