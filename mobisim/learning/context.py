@@ -53,7 +53,7 @@ class Observer:
         no_times, no_nodes = read_only(np.empty(0)), read_only(np.empty(0, np.int32))
         _count_fleet(self._counts, cell_of, 0.0, no_times, no_nodes)  # compiles before the day
 
-    def snapshot(self, view: DispatchView, slot_s: float) -> Snapshots:
+    def snapshot(self, view: DispatchView, slot_s: float, horizon_s: float) -> Snapshots:
         """Describe `view`, taken in the slot that starts at `slot_s`, as a batch of one."""
         counts, cell_of, vehicles = self._counts, self._cell_of, view.vehicles
         cells = counts.shape[1]
@@ -69,7 +69,7 @@ class Observer:
 
         local = (torch.from_numpy(counts) @ self._blur).view(LOCAL_FEATURES, cells).T
         totals, fleet = counts.sum(axis=1), max(1, len(vehicles))
-        clock_s, left_s = (slot_s + self._speeds.start_s) % DAY_S, view.horizon_s - slot_s
+        clock_s, left_s = (slot_s + self._speeds.start_s) % DAY_S, horizon_s - slot_s
         angles = HARMONICS * (2 * math.pi * clock_s / DAY_S)
         city = np.concatenate(
             [

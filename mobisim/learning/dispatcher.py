@@ -18,13 +18,18 @@ class ValueDispatch:
 
     `values` is evaluated once a slot for all cells; a kernel then gathers from that table.
     `fare_unit` is a typical fare, the unit of `values`.
+
+    Values that were learned only on days ending at `day_ends_s` (a clock time) plan for that end
+    in a shorter run too. Cut off sooner, they would refuse every ride that outlasts the run.
     """
 
     snapshot: Snapshots
 
-    def __init__(self, values: Values, terms: Terms, fare_unit: float) -> None:
+    def __init__(
+        self, values: Values, terms: Terms, fare_unit: float, day_ends_s: float = 0.0
+    ) -> None:
         self.values, self.terms, self.fare_unit = values, terms, fare_unit
-        self.lookahead_s = terms.lookahead_s
+        self.lookahead_s, self.day_ends_s = terms.lookahead_s, day_ends_s
 
     def start(self, city: City) -> None:
         values = self.values
@@ -41,8 +46,9 @@ class ValueDispatch:
         if view.now_s < self.refreshed_s + SLOT_S:
             return
         self.refreshed_s = view.now_s // SLOT_S * SLOT_S
+        horizon_s = max(view.horizon_s, self.day_ends_s - view.city.speeds.start_s)
         with torch.inference_mode(), one_thread():
-            self.snapshot = self._observer.snapshot(view, self.refreshed_s)
+            self.snapshot = self._observer.snapshot(view, self.refreshed_s, horizon_s)
             table = self.values.tables(self.values(self.snapshot), self.snapshot.left_s)
         self.table = table.numpy()[0] * np.float32(self.fare_unit)
 

@@ -21,6 +21,7 @@ from mobisim.storage import digest, file_hash
 
 # With no history, practice days have this many uniform requests for each vehicle and hour.
 GUESSED_RIDES_AN_HOUR = 5
+MOST_GUESSED = 2_000_000
 
 
 class Purpose(IntEnum):
@@ -85,7 +86,7 @@ class World:
         `vehicles` and `volume` vary the fleet and multiply the demand, for training.
         """
         demand, fares = self.scenario.demand, self.scenario.fares
-        requests = self._requests(draw, demand.sample * volume)
+        requests = self._requests(draw, volume)
         count = len(requests)
         direct_m = self.city.distances.between(requests.origin, requests.destination)
         shares = np.array(demand.party_shares) / sum(demand.party_shares)
@@ -147,12 +148,13 @@ class World:
         rules = scenario.fleet, scenario.service, scenario.fares
         return digest(streets, files, demand.model_dump(exclude=unseen), rules)
 
-    def _requests(self, draw: Draw, share: float) -> Requests:
+    def _requests(self, draw: Draw, volume: float) -> Requests:
+        share = self.scenario.demand.sample * volume
         trips, past = self.scenario.demand.trips, self.history
         if draw.purpose == Purpose.RUN:
             full = self._read(trips)[0] if trips else self._drawn(draw)
         elif not past:
-            return self._drawn(draw, share)
+            return self._drawn(draw, share if self.knows_demand else volume)
         elif draw.purpose == Purpose.TRAIN:
             full, share = self._training_pool, share / max(1, len(past) - 1)
         elif draw.purpose == Purpose.VALIDATE:
@@ -171,7 +173,7 @@ class World:
         if demand.rates:
             return self._rates.draw(demand.start, demand.end, demand.scale * volume, rng)
         mean = GUESSED_RIDES_AN_HOUR * self.scenario.fleet.size * self.horizon_s / HOUR_S
-        count = rng.poisson(mean * volume / demand.sample)
+        count = rng.poisson(min(mean * volume, MOST_GUESSED))
         origin, destination = rng.integers(len(self.city.roads), size=(2, count), dtype=np.int32)
         return Requests.drawn(rng.random(count) * self.horizon_s, origin, destination)
 

@@ -84,3 +84,11 @@ def test_an_imagined_ride_earns_only_what_the_fleet_would_miss(town):
     assert rides.reward[0, here, 0].tolist() == [7, 7]
     assert (rides.slots[0, here, 0] * 300).tolist() == pytest.approx([100, 200], abs=0.1)
     assert torch.count_nonzero(rides.reward != NO_RIDE) == 2
+
+
+@pytest.mark.parametrize(("day_ends_s", "served"), [(0, 0), (86400, 1)])
+def test_whole_day_values_do_not_refuse_a_ride_that_outlasts_a_short_run(town, day_ends_s, served):
+    scenario = town.scenario([(0, 0, 10)], demand={"end": "0:15"}, service={"max_wait_s": 60})
+    policy = injected(scenario, {(node, slot): 50 for node in (0, 10) for slot in range(20)})
+    policy.day_ends_s = day_ends_s
+    assert mobisim.run(scenario, policy).kpis["served"] == served

@@ -24,8 +24,9 @@ def test_the_default_day_is_full_size_and_mostly_served():
 
 
 @pytest.mark.parametrize("policy", TRAINED)
-def test_each_fits_the_default_city_and_beats_km(policy, caplog):
-    small = {"demand.scale": 0.05, "fleet.size": 150}
+@pytest.mark.parametrize("hours", [{}, {"demand.start": "15:00", "demand.end": "19:00"}])
+def test_each_fits_the_default_city_and_beats_km(policy, hours, caplog):
+    small = {"demand.scale": 0.05, "fleet.size": 150} | hours
     km, trained = (mobisim.run("nyc_taxi", p, seed=11, overrides=small) for p in ("km", policy))
     assert trained.kpis["adi"] > km.kpis["adi"]
     assert not caplog.records

@@ -54,7 +54,9 @@ class DoubleDQNKM(Method):
             checkpoint=job.checkpoint("learner.pt"),
         )
         weights = {name: tensor.numpy() for name, tensor in best.values.state_dict().items()}
-        return Fit(weights, best.curve, best.rounds >= settings.rounds, ", then ".join(best.devices))
+        return Fit(
+            weights, best.curve, best.rounds >= settings.rounds, ", then ".join(best.devices)
+        )
 
     def policy(self, trained: Trained, situation: int, unit: float, terms: Terms) -> ValueDispatch:
         record, weights = trained.record, dict(trained.weights)
@@ -63,7 +65,7 @@ class DoubleDQNKM(Method):
             network.load_state_dict({name: torch.tensor(array) for name, array in weights.items()})
         except RuntimeError as error:
             raise InputError(f"The weights of {record.policy} do not fit its settings.") from error
-        return ValueDispatch(network, terms, unit)
+        return ValueDispatch(network, terms, unit, record.day_ends_s)
 
 
 class DQNKM(DoubleDQNKM):

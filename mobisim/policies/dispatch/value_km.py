@@ -25,6 +25,10 @@ class ValueKM(Method):
 
     def learn(self, job: Job, cells: np.ndarray, cell_m: float) -> Fit:
         practice, fit = job.practice, Fit()
+        if practice.settings.part_days:
+            raise InputError(
+                f"policy.part_days: {job.name} does not see the time left. Leave it at 0."
+            )
         for index, situation in enumerate(practice.situations):
             best = learn(
                 practice,
@@ -44,4 +48,4 @@ class ValueKM(Method):
             raise InputError(f"The weights of {record.policy} do not fit its settings.")
         table = ValueTable(weights["cells"], record.cell_m, record.discount)
         table.value.copy_(torch.tensor(weights[f"table.{situation}"]))
-        return ValueDispatch(table, terms, unit)
+        return ValueDispatch(table, terms, unit, record.day_ends_s)
