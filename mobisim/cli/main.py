@@ -1,5 +1,7 @@
 """The `mobisim` command."""
 
+import atexit
+import gc
 import json
 import sys
 from contextlib import redirect_stdout
@@ -122,6 +124,9 @@ def _overrides(settings: list[str] | None) -> dict[str, Any]:
 
 def main() -> None:
     """Run the command line. Bad input exits with 2, and a failing disk with 1."""
+    # Importing torch and numba makes a million lasting objects, which collections would rescan.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     try:
         app(prog_name="mobisim")
     except (InputError, OSError) as error:

@@ -19,7 +19,7 @@ class ValueDispatch:
     `values` is evaluated once a slot for all cells; a kernel then gathers from that table.
     `fare_unit` is a typical fare, the unit of `values`.
 
-    Values that were learned only on days ending at `day_ends_s` (a clock time) plan for that end
+    Values learned on days ending at `day_ends_s` (a clock time) plan for that end
     in a shorter run too. Cut off sooner, they would refuse every ride that outlasts the run.
     """
 

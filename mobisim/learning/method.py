@@ -68,7 +68,7 @@ class Method(ABC):
             cell_m=cell_m,
             discount=settings.discount,
             hidden=settings.hidden,
-            day_ends_s=0 if settings.part_days else min(w.scenario.demand.end for w in worlds),
+            day_ends_s=min(w.scenario.demand.end for w in worlds),
             tuned=tuple(
                 Tuned.describing(s.world, s.vehicles, s.volume, fare_unit(s.world))
                 for s in practice.situations

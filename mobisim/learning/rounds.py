@@ -2,7 +2,7 @@
 
 import pickle
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -14,13 +14,10 @@ from mobisim.errors import InputError
 from mobisim.learning.dispatcher import ValueDispatch
 from mobisim.learning.experience import EPOCH_S, Experience, collect
 from mobisim.learning.practice import Practice, Situation, fare_unit, income_share
-from mobisim.learning.replay import select
-from mobisim.learning.returns import SLOT_S
-from mobisim.learning.settings import Training
 from mobisim.learning.terms import Terms
 from mobisim.learning.tuning import VALUE_SEARCH, starting_terms
 from mobisim.learning.values import Values, one_thread
-from mobisim.scenario.world import Draw, Purpose, Stream
+from mobisim.scenario.world import Draw, Purpose
 from mobisim.storage import atomic_file
 
 # Under a time limit, this share of it goes to learning and the rest to tuning.
@@ -72,7 +69,12 @@ def learn(
         count, values = settings.days_per_round, learner.values()
         numbers = range(round_number * count, (round_number + 1) * count)
         calls = [
-            (only or practice.varied(n), practice.draw(Purpose.TRAIN, n), values, settings)
+            (
+                only or practice.varied(n),
+                practice.draw(Purpose.TRAIN, n),
+                values,
+                settings.handicap_s,
+            )
             for n in numbers
         ]
         return practice.map(_experience, calls)
@@ -102,19 +104,9 @@ def learn(
     return best
 
 
-def _experience(situation: Situation, draw: Draw, values: Values, settings: Training) -> Experience:
-    day, rng = situation.day(draw), draw.rng(Stream.POLICY)
-    first_slot = 0
-    if rng.random() < settings.part_days:
-        # Teaches the network that a day may start and end at any hour.
-        start_s, end_s = np.sort(rng.uniform(0, day.horizon_s, 2))
-        first_slot, request_s = int(start_s / SLOT_S), day.requests.request_s
-        rows = (request_s >= first_slot * SLOT_S) & (request_s < end_s)
-        part = {"direct_m": day.direct_m[rows], "booked": day.booked[rows]}
-        day = replace(day, requests=day.requests.take(rows), horizon_s=end_s, **part)
+def _experience(situation: Situation, draw: Draw, values: Values, handicap_s: float) -> Experience:
     policy = ValueDispatch(values, Terms(lookahead_s=EPOCH_S), fare_unit(situation.world))
-    experience = collect(situation.world.city, day, policy, settings.handicap_s)
-    return select(experience, slice(first_slot, None))
+    return collect(situation.world.city, situation.day(draw), policy, handicap_s)
 
 
 def _validate(

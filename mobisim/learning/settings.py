@@ -13,7 +13,6 @@ class Training(Section):
     seed: int = Field(0, ge=0)
     fleet_sizes: Annotated[tuple[FleetSize, ...], OneOrMore] = ()
     smallest_volume: float = Field(1.0, gt=0, le=1)
-    part_days: float = Field(0.0, ge=0, le=1)
     rounds: int = Field(24, ge=0)
     days_per_round: int = Field(1, ge=1, le=256)
     validate_every: int = Field(4, ge=1)

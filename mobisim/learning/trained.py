@@ -61,7 +61,7 @@ class Record(Section):
     cell_m: float
     discount: float
     hidden: int
-    day_ends_s: float  # when every training day ended; 0 if they ended at any hour
+    day_ends_s: float  # the clock time at which training days ended
     tuned: tuple[Tuned, ...] = Field(min_length=1)
     job: str  # a digest of the data and options
     complete: bool  # false if a time limit cut it short

@@ -25,10 +25,6 @@ class ValueKM(Method):
 
     def learn(self, job: Job, cells: np.ndarray, cell_m: float) -> Fit:
         practice, fit = job.practice, Fit()
-        if practice.settings.part_days:
-            raise InputError(
-                f"policy.part_days: {job.name} does not see the time left. Leave it at 0."
-            )
         for index, situation in enumerate(practice.situations):
             best = learn(
                 practice,
