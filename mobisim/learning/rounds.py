@@ -68,16 +68,8 @@ def learn(
     def start_days(round_number: int) -> Iterator[Experience]:
         count, values = settings.days_per_round, learner.values()
         numbers = range(round_number * count, (round_number + 1) * count)
-        calls = [
-            (
-                only or practice.varied(n),
-                practice.draw(Purpose.TRAIN, n),
-                values,
-                settings.handicap_s,
-            )
-            for n in numbers
-        ]
-        return practice.map(_experience, calls)
+        days = [(only or practice.varied(n), practice.draw(Purpose.TRAIN, n)) for n in numbers]
+        return practice.map(_experience, [(*day, values, settings.handicap_s) for day in days])
 
     finished = first >= settings.rounds
     if device not in best.devices and not (finished and best.devices):

@@ -116,9 +116,13 @@ def _model_card(record: Record) -> str:
         "Fits": "road graphs that cover the same ground; any other is refused",
         "Made by": f"mobisim {origin['version']}",
     }
-    if curve := origin["curve"]:
-        best = max(curve, key=lambda row: row["income_share"])
-        facts["Best validation"] = f"{best['income_share']:.1%} of fares, round {best['round']:g}"
+    best: dict[float, float] = {}
+    for check in origin["curve"]:
+        table = check.get("table", 0)
+        best[table] = max(best.get(table, 0.0), check["income_share"])
+    if best:
+        share = np.mean(list(best.values()))
+        facts["Validation income"] = f"{share:.1%} of fares over the situations below, untuned"
     names = list(Terms.model_fields)
     rows = [
         [t.vehicles, t.volume, t.speed_kmh, t.load, *t.terms.model_dump().values()]
