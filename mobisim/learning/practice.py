@@ -1,7 +1,9 @@
 """The situations that a policy practises in, and the workers that simulate them."""
 
+import signal
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+import warnings
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from typing import Any, TypeVar
@@ -64,6 +66,11 @@ def income_share(situation: Situation, draw: Draw, policy: DispatchPolicy) -> fl
     return Simulation(city, day, policy).run().income / (float(day.requests.fare.sum()) or 1.0)
 
 
+def _start_worker(job: list[str]) -> None:
+    """Leave Ctrl-C to the parent. Workers and their worlds are reused only for an equal `job`."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+
+
 class Practice:
     """One training job's situations, workers and time limit. Use it in a `with` block."""
 
@@ -73,13 +80,13 @@ class Practice:
         self.scenarios, self.settings = scenarios, settings
         self._started_s = time.monotonic()
         self._allowed_s = np.inf if minutes is None else minutes * 60
+        self._pending: Generator[Any, None, None] | None = None
 
     def __enter__(self) -> "Practice":
         _world.cache_clear()  # a file may have changed since an earlier job
         busiest = max(len(s.world.typical) * s.scenario.demand.sample for s in self.situations)
         workers = min(joblib.cpu_count(), MAX_WORKERS) if busiest >= PARALLEL_FROM else 1
         self.workers = self.settings.workers or workers
-        # Fresh arguments to the initializer get fresh workers, with nothing kept from before.
         job = [s.world.learning_key for s in self.situations]
         with joblib.parallel_config("loky", inner_max_num_threads=1):
             self._pool = joblib.Parallel(
@@ -88,17 +95,21 @@ class Practice:
                 batch_size=1,
                 pre_dispatch="all",
                 max_nbytes=None,
-                initializer=len,
+                initializer=_start_worker,
                 initargs=(job,),
             ).__enter__()
         return self
 
     def __exit__(self, *exception: Any) -> None:
+        if self._pending:
+            with warnings.catch_warnings(action="ignore"):  # about the work that an error cancels
+                self._pending.close()
         self._pool.__exit__(*exception)
 
     def map(self, function: Callable[..., T], calls: Iterable[tuple[Any, ...]]) -> Iterator[T]:
         """Start `function` on each tuple of arguments now; yield the results in order."""
-        return self._pool(joblib.delayed(function)(*arguments) for arguments in list(calls))
+        results = self._pending = self._pool([joblib.delayed(function)(*call) for call in calls])
+        return results
 
     @property
     def elapsed_s(self) -> float:
