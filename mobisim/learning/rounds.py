@@ -62,7 +62,7 @@ def learn(
     best = Learned(learner.values())
     if checkpoint and checkpoint.exists():
         _restore(checkpoint, learner, best)
-        progress.log.info("Resuming %s after round %d", label, best.rounds)
+        progress.log.info("%s: resuming after round %d", label, best.rounds)
     first, situations = best.rounds, [only] if only else practice.situations
 
     def start_days(round_number: int) -> Iterator[Experience]:
