@@ -64,9 +64,9 @@ def read_trips(
         require(table, path, ["request_time"], EXPECTED)
     if not 0 < len(table) <= MAX_REQUESTS:
         raise InputError(f"{path}: it has {len(table):,} trips; give 1 to {MAX_REQUESTS:,}.")
-    request_s = _request_s(table, path, window, spread_s)
     origin, has_origin = _nodes(table, path, roads, snap_m, "pickup", "origin_node")
     destination, has_destination = _nodes(table, path, roads, snap_m, "dropoff", "destination_node")
+    request_s = _request_s(table, path, window, spread_s)
     party, fare, patience_s = (
         _optional(table, path, name) for name in ("party", "fare", "patience_s")
     )

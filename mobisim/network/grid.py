@@ -13,7 +13,7 @@ from mobisim.storage import digest, file_hash
 
 # Closes the slivers between neighbouring polygons, which would otherwise cut streets.
 SEAM_M = 25.0
-MAX_LATTICE_POINTS = 2_000_000
+MAX_LATTICE_POINTS = 400_000
 
 
 def grid_roads(
