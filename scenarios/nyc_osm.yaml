@@ -13,7 +13,7 @@ demand:
   dod: 1.0  # the share of requests revealed during the day; the rest are pre-booked
   party_shares: [0.80, 0.14, 0.04, 0.02]  # parties of 1, 2, 3 and 4
 fleet:
-  size: 4500
+  size: 4700
   seats: 4
 service:
   max_wait_s: 300  # from request to pickup
