@@ -4,6 +4,7 @@ import json
 import sys
 import time
 from importlib.metadata import version
+from itertools import islice
 
 import numpy as np
 from ridepy.data_structures_cython import TransportationRequest
@@ -32,6 +33,7 @@ def main(path, space_name, limit):
     trips = zip(
         *(given[name].tolist() for name in ("request_s", "origin", "destination")), strict=True
     )
+    max_wait_s = float(given["max_wait_s"])
     requests = [
         TransportationRequest(
             request_id=index,
@@ -39,12 +41,16 @@ def main(path, space_name, limit):
             origin=place[origin],
             destination=place[destination],
             pickup_timewindow_min=request_s,
-            pickup_timewindow_max=request_s + float(given["max_wait_s"]),
+            pickup_timewindow_max=request_s + max_wait_s,
             delivery_timewindow_min=request_s,
-            delivery_timewindow_max=np.inf,
+            # No ride detours, and saying so lets RidePy prune its search.
+            delivery_timewindow_max=request_s
+            + max_wait_s
+            + space.t(place[origin], place[destination])
+            + 1,
         )
-        for index, (request_s, origin, destination) in enumerate(trips)
-    ][: int(limit)]
+        for index, (request_s, origin, destination) in enumerate(islice(trips, int(limit)))
+    ]
     fleet = SlowSimpleFleetState(
         initial_locations={v: place[node] for v, node in enumerate(given["start_nodes"].tolist())},
         vehicle_state_class=VehicleState,

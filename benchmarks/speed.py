@@ -17,7 +17,7 @@ from mobisim.network.plane import Plane
 from mobisim.scenario.loading import load_scenario
 from mobisim.scenario.world import Draw, World
 
-# RidePy's graph space would need minutes for the whole hour. Its first requests are its fastest.
+# RidePy's graph space would need minutes for the whole hour.
 GRAPH_REQUESTS = 3000
 REPEATS = 5
 

@@ -48,4 +48,4 @@ def _compile(function: F, **options: bool) -> F:
 def announce_compiling() -> None:
     """Say so if no kernel has been compiled yet, since the wait looks like a hang."""
     if not any(Path(_kernel_folder()).rglob("*.nbi")):
-        log.info("Compiling the simulator (first run only, about 15 s)")
+        log.info("Compiling the simulator (first run only, about 10 s)")
