@@ -56,13 +56,14 @@ class _Handler(logging.Handler):
 @contextmanager
 def progress_on_stderr() -> Iterator[None]:
     """Show notices and progress while the block runs."""
-    handler = _Handler()
+    handler, level = _Handler(), log.level
     log.setLevel(logging.INFO)
     log.addHandler(handler)
     try:
         yield
     finally:
         log.removeHandler(handler)
+        log.setLevel(level)
         if handler.tasks:
             handler.bars.stop()
 
