@@ -112,7 +112,7 @@ def _model_card(record: Record) -> str:
         "Training time": f"{origin['minutes']:.1f} min, workers: {origin['workers']}"
         + ("" if record.complete else ", cut short by the time limit"),
         "Streets": "; ".join(origin["streets"]),
-        "Demand seen": ", ".join(origin["data"]) or "none: uniform random requests",
+        "Demand seen": ", ".join(origin["data"]) or "none: made-up requests",
         "Fits": "road graphs that cover the same ground; any other is refused",
         "Made by": f"mobisim {origin['version']}",
     }

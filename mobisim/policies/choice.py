@@ -151,7 +151,7 @@ def warn_if_guessing(world: World, name: str) -> None:
     if not world.knows_demand:
         log.warning(
             "The scenario has no demand.history, and policies never train on the day they are "
-            "judged on, so %s knows only uniform random requests. Add past days to improve it.",
+            "judged on, so %s knows only made-up requests. Add past days to improve it.",
             name,
         )
 

@@ -7,21 +7,17 @@ from pathlib import Path
 
 import numpy as np
 
+from mobisim.demand.guess import guess_day
 from mobisim.demand.poisson import Rates, read_rates
 from mobisim.demand.requests import Requests, choose_share
 from mobisim.demand.trips import Window, read_trips
 from mobisim.errors import InputError
 from mobisim.network.roads import NO_NODE
-from mobisim.network.speeds import HOUR_S
 from mobisim.network.zones import load_zones
 from mobisim.progress import log
 from mobisim.scenario.city import load_city
 from mobisim.scenario.settings import Scenario
 from mobisim.storage import digest, file_hash
-
-# With no history, practice days have this many uniform requests for each vehicle and hour.
-GUESSED_RIDES_AN_HOUR = 5
-MOST_GUESSED = 2_000_000
 
 
 class Purpose(IntEnum):
@@ -128,7 +124,7 @@ class World:
 
     @property
     def knows_demand(self) -> bool:
-        """Whether practice days resemble the scenario's own, rather than a uniform guess."""
+        """Whether practice days resemble the scenario's own, rather than a guess."""
         return bool(self.history or self.scenario.demand.rates)
 
     @cached_property
@@ -172,10 +168,9 @@ class World:
         demand, rng = self.scenario.demand, draw.rng(Stream.DEMAND)
         if demand.rates:
             return self._rates.draw(demand.start, demand.end, demand.scale * volume, rng)
-        mean = GUESSED_RIDES_AN_HOUR * self.scenario.fleet.size * self.horizon_s / HOUR_S
-        count = rng.poisson(min(mean * volume, MOST_GUESSED))
-        origin, destination = rng.integers(len(self.city.roads), size=(2, count), dtype=np.int32)
-        return Requests.drawn(rng.random(count) * self.horizon_s, origin, destination)
+        city = self.city
+        fleet_ms = self.scenario.fleet.size * volume * city.speeds.hourly_ms.mean()
+        return guess_day(city.distances, len(city.roads), fleet_ms, self.horizon_s, rng)
 
     @cached_property
     def _rates(self) -> Rates:

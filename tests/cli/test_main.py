@@ -85,7 +85,7 @@ def test_bad_input_exits_2_with_one_message(cli, town, arguments):
 def test_train_then_run(cli, town):
     scenario = town.scenario([(0, 1, 2)], demand={"end": "0:20"})
     code, out, err = cli("train", scenario, "--policy", "myopic")
-    assert code == 0 and "Tuning myopic 1/" in err and "uniform random requests" in err
+    assert code == 0 and "Tuning myopic 1/" in err and "made-up requests" in err
     assert cli("run", scenario, "--policy", out.split("--policy ")[1].strip())[0] == 0
 
 

@@ -81,3 +81,12 @@ def test_practice_days_never_hold_the_replayed_day(town, history):
 def test_the_three_degrees_of_dynamism():
     known, latest = np.array([0, 0, 20, 60]), np.array([100, 100, 60, 80])
     assert degrees_of_dynamism(known == 0, known, latest, 100) == pytest.approx((0.5, 0.2, 0.35))
+
+
+def test_made_up_days_ask_for_what_the_fleet_could_about_serve(town):
+    """Trained on a flood of requests, a policy would turn good fares down."""
+    world = World(load_scenario(town.scenario([(0, 1, 2)], 50, demand={"sample": 0.01})))
+    days = [world.day(Draw(seed, Purpose.TRAIN)) for seed in range(5)]
+    loads = [day.direct_m.sum() / 10 / (50 * 86400) for day in days]
+    assert loads == pytest.approx([0.8] * 5, rel=0.1)
+    assert len({np.bincount(day.requests.origin).argmax() for day in days}) > 1
