@@ -55,7 +55,7 @@ def collect(city: City, day: Day, policy: ValueDispatch, handicap_s: float) -> E
     Imagined rides end `handicap_s` late. Prices rest on the values being learned, so any optimism
     feeds on itself until the fleet turns good fares down; the handicap drains it.
     """
-    city = replace(city, service=city.service.model_copy(update={"batch_s": EPOCH_S}))
+    city = city.deciding_every(EPOCH_S)
     # The imagined vehicle is the fleet's last, which matters when the fleet is small.
     day = replace(day, start_nodes=day.start_nodes[:-1])
     slots, cells = math.ceil(day.horizon_s / SLOT_S), len(policy.values.cells)

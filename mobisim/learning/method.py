@@ -60,7 +60,7 @@ class Method(ABC):
     def train(self, job: Job) -> Trained:
         """Learn, then tune the terms for each situation."""
         practice, settings = job.practice, job.practice.settings
-        worlds = list(dict.fromkeys(situation.world for situation in practice.situations))
+        worlds = practice.worlds
         cells, cell_m = lay_cells([world.city.roads for world in worlds], settings.cell_m)
         fit = self.learn(job, cells, cell_m)
         untuned = Record(

@@ -4,7 +4,7 @@ import signal
 import time
 import warnings
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import Any, TypeVar
 
@@ -61,8 +61,7 @@ def fare_unit(world: World) -> float:
 def income_share(situation: Situation, draw: Draw, policy: DispatchPolicy) -> float:
     """Return the share of a day's fares that `policy` earns."""
     day, city = situation.day(draw), situation.world.city
-    batch_s = max(city.service.batch_s, SHORTEST_BATCH_S)
-    city = replace(city, service=city.service.model_copy(update={"batch_s": batch_s}))
+    city = city.deciding_every(max(city.service.batch_s, SHORTEST_BATCH_S))
     return Simulation(city, day, policy).run().income / (float(day.requests.fare.sum()) or 1.0)
 
 
@@ -84,10 +83,10 @@ class Practice:
 
     def __enter__(self) -> "Practice":
         _world.cache_clear()  # a file may have changed since an earlier job
-        busiest = max(len(s.world.typical) * s.scenario.demand.sample for s in self.situations)
+        busiest = max(len(world.typical) * world.scenario.demand.sample for world in self.worlds)
         workers = min(joblib.cpu_count(), MAX_WORKERS) if busiest >= PARALLEL_FROM else 1
         self.workers = self.settings.workers or workers
-        job = [s.world.learning_key for s in self.situations]
+        job = [world.learning_key for world in self.worlds]
         with joblib.parallel_config("loky", inner_max_num_threads=1):
             self._pool = joblib.Parallel(
                 self.workers,
@@ -133,6 +132,11 @@ class Practice:
                 some = sizes[1::2] or sizes
                 found += [Situation(scenario, max(1, round(size * thin)), thin) for size in some]
         return found
+
+    @property
+    def worlds(self) -> list[World]:
+        """Each scenario, loaded."""
+        return list(dict.fromkeys(situation.world for situation in self.situations))
 
     def draw(self, purpose: Purpose, number: int) -> Draw:
         """Return the randomness of this job's `number`-th day for `purpose`."""

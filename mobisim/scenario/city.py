@@ -1,6 +1,6 @@
 """The streets and rules of a scenario: what a policy may know before the day starts."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from mobisim.network.distances import Distances, load_distances
 from mobisim.network.grid import grid_roads
@@ -20,6 +20,10 @@ class City:
     service: Service
     fares: Fares
     streets: str  # where the roads came from, in words
+
+    def deciding_every(self, batch_s: float) -> "City":
+        """Return the same city with another time between decisions."""
+        return replace(self, service=self.service.model_copy(update={"batch_s": batch_s}))
 
 
 def load_city(scenario: Scenario) -> City:

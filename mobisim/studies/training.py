@@ -62,10 +62,9 @@ def train(
     check_destination(folder, FILES, overwrite=True)
 
     with Practice(scenarios, training_of(options), minutes) as practice:
-        worlds = list(dict.fromkeys(situation.world for situation in practice.situations))
-        for world in worlds:
+        for world in practice.worlds:
             warn_if_guessing(world, choice.name)
-        key = job_key(choice.name, worlds, practice.settings)
+        key = job_key(choice.name, practice.worlds, practice.settings)
         overwrite = overwrite or _is_unfinished(folder, key)
         check_destination(folder, FILES, overwrite=overwrite)
         checkpoints = folder.with_name(f"{folder.name}.checkpoint-{key[:8]}")

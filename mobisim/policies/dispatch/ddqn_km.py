@@ -38,7 +38,7 @@ class DoubleDQNKM(Method):
 
     def learn(self, job: Job, cells: np.ndarray, cell_m: float) -> Fit:
         settings, device = job.practice.settings, pick_device(job.device)
-        horizon_s = max(situation.world.horizon_s for situation in job.practice.situations)
+        horizon_s = max(world.horizon_s for world in job.practice.worlds)
         learner = DQN(
             _network(cells, cell_m, settings.discount, settings.hidden, settings.seed),
             settings,
