@@ -17,8 +17,9 @@ from mobisim.learning.practice import fare_unit
 from mobisim.learning.settings import Training
 from mobisim.learning.terms import Terms
 from mobisim.learning.values import ValueNetwork, one_thread
+from mobisim.scenario.draws import Draw, Purpose
 from mobisim.scenario.loading import load_scenario
-from mobisim.scenario.world import Draw, Purpose, World
+from mobisim.scenario.world import World
 
 
 def updates_a_second(learner, step):

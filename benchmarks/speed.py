@@ -14,8 +14,9 @@ from markdown_rows import header, row
 from quality import DEFAULT, RUSH_HOUR, SMALL, runs
 
 from mobisim.network.plane import Plane
+from mobisim.scenario.draws import Draw
 from mobisim.scenario.loading import load_scenario
-from mobisim.scenario.world import Draw, World
+from mobisim.scenario.world import World
 
 # RidePy's graph space would need minutes for the whole hour.
 GRAPH_REQUESTS = 3000

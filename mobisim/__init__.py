@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, Any
 from mobisim.errors import InputError, PolicyError
 
 if TYPE_CHECKING:
-    from mobisim.engine.decisions import Chosen, DispatchPolicy, Weights
-    from mobisim.engine.views import DispatchView
+    from mobisim.engine.decisions import Chosen
+    from mobisim.engine.taxi.decisions import DispatchPolicy, Weights
+    from mobisim.engine.taxi.views import DispatchView
     from mobisim.studies.checking import check_policy
     from mobisim.studies.results import Result, load
     from mobisim.studies.running import run
@@ -31,10 +32,10 @@ __all__ = [
 # Loaded on first use, so that `mobisim --help` imports neither numba nor pandas.
 _LAZY = {
     "Chosen": "engine.decisions:Chosen",
-    "DispatchPolicy": "engine.decisions:DispatchPolicy",
-    "DispatchView": "engine.views:DispatchView",
+    "DispatchPolicy": "engine.taxi.decisions:DispatchPolicy",
+    "DispatchView": "engine.taxi.views:DispatchView",
     "Result": "studies.results:Result",
-    "Weights": "engine.decisions:Weights",
+    "Weights": "engine.taxi.decisions:Weights",
     "check_policy": "studies.checking:check_policy",
     "list": "studies.listing:catalogue",
     "load": "studies.results:load",

@@ -1,4 +1,4 @@
-"""The decorator that compiles kernels, and their on-disk cache."""
+"""The decorators that compile kernels, their on-disk cache, and the arrays they take."""
 
 from collections.abc import Callable
 from functools import cache
@@ -6,10 +6,13 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 
 from mobisim.paths import PACKAGE, cache_dir
 from mobisim.progress import log
 from mobisim.storage import digest
+
+NONE = -1  # in place of an index
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -35,6 +38,27 @@ def lean_kernel(function: F) -> F:
     It skips reference counting, which otherwise costs two atomic operations an array a call.
     """
     return _compile(function, _nrt=False, forceinline=True)
+
+
+def shared_kernel(function: F) -> F:
+    """Like `lean_kernel`, for one too long to copy into each of its callers."""
+    return _compile(function, _nrt=False)
+
+
+def vector_kernel(function: F) -> F:
+    """Like `shared_kernel`, for sums of finite numbers that may be added in any order."""
+    return _compile(function, _nrt=False, fastmath=True)
+
+
+def record(**fields: str) -> np.dtype:
+    """Return the type of an array whose rows kernels read by field name."""
+    return np.dtype(list(fields.items()), align=True)
+
+
+def read_only(array: np.ndarray) -> np.ndarray:
+    """Lock `array` against writing, and return it."""
+    array.setflags(write=False)
+    return array
 
 
 def _compile(function: F, **options: bool) -> F:

@@ -1,103 +1,36 @@
-"""What a policy answers, and the checks that every answer passes before it takes effect."""
+"""The parts of a policy's answer that taxis and delivery share."""
 
 from dataclasses import dataclass
-from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mobisim.compiled import kernel
-from mobisim.engine.views import DispatchView
-from mobisim.solvers.matching import match
-
-# Sums of weights up to this size stay finite inside the matcher.
-MAX_WEIGHT = 1e200
-
-
-@dataclass(frozen=True, slots=True)
-class Weights:
-    """A score for every row of `view.pairs`; the best matching among positive scores is made."""
-
-    values: ArrayLike
-
 
 @dataclass(frozen=True, slots=True)
 class Chosen:
-    """The rows of `view.pairs` to carry out. None means that everyone waits."""
+    """The rows of `view.pairs`, or the one row of `view.insertions`, to carry out.
 
-    rows: ArrayLike
-
-
-class DispatchPolicy(Protocol):
-    """Decides which vehicle serves which request.
-
-    A policy may also have `lookahead_s`, to be offered vehicles that finish that soon, and a
-    method `start(city)`, which is called before each day.
+    With no rows, every rider waits, or the order is declined.
     """
 
-    def dispatch(self, view: DispatchView) -> Weights | Chosen: ...
+    rows: ArrayLike
 
 
 class BadDecision(Exception):
     """Says what is wrong with a decision; the simulation adds the policy and the time."""
 
 
-def chosen_rows(decision: Any, view: DispatchView) -> np.ndarray:
-    """Validate a decision, and return the rows of `view.pairs` that it amounts to."""
-    pairs, requests, vehicles = view.pairs, len(view.requests), len(view.vehicles)
-    count = len(pairs.request)
-    if isinstance(decision, Weights):
-        values = _array(decision.values)
-        if values.shape != (count,) or values.dtype.kind not in "fiub":
-            raise BadDecision(
-                f"Weights needs one number for each of the {count} pairs, "
-                f"not {values.dtype} of shape {values.shape}"
-            )
-        values = values.astype(np.float64)
-        if (row := _first_unusable(values)) >= 0:
-            raise BadDecision(f"row {row} has the weight {values[row]}; weights must be finite")
-        return match(pairs.request, pairs.vehicle, values, requests, vehicles)[0]
-    if not isinstance(decision, Chosen):
-        raise BadDecision(f"dispatch must return Weights or Chosen, not {type(decision).__name__}")
-    rows = _array(decision.rows)
-    if rows.ndim != 1 or (len(rows) and rows.dtype.kind not in "iu"):
-        raise BadDecision(
-            f"Chosen needs a list of whole row numbers, not {rows.dtype} of shape {rows.shape}"
-        )
-    rows = rows.astype(np.int64)
-    if (place := _first_clash(rows, pairs.request, pairs.vehicle, requests, vehicles)) >= 0:
-        row = rows[place]
-        if not 0 <= row < count:
-            raise BadDecision(f"row {row} is not among the {count} pairs")
-        if pairs.vehicle[row] in pairs.vehicle[rows[:place]]:
-            raise BadDecision(f"row {row} uses vehicle {pairs.vehicle[row]} a second time")
-        raise BadDecision(f"row {row} serves request {pairs.request[row]} a second time")
-    return rows
-
-
-def _array(values: ArrayLike) -> np.ndarray:
+def as_array(values: ArrayLike) -> np.ndarray:
+    """Return part of a decision as an array."""
     try:
         return np.asarray(values)
     except (ValueError, TypeError, RuntimeError) as error:
         raise BadDecision(f"the decision does not hold an array: {error}") from error
 
 
-@kernel
-def _first_unusable(weights: np.ndarray) -> int:
-    for row in range(len(weights)):
-        if not abs(weights[row]) <= MAX_WEIGHT:
-            return row
-    return -1
-
-
-@kernel
-def _first_clash(
-    rows: np.ndarray, request: np.ndarray, vehicle: np.ndarray, requests: int, vehicles: int
-) -> int:
-    served, used = np.zeros(requests, np.bool_), np.zeros(vehicles, np.bool_)
-    for place in range(len(rows)):
-        row = rows[place]
-        if row < 0 or row >= len(request) or served[request[row]] or used[vehicle[row]]:
-            return place
-        served[request[row]] = used[vehicle[row]] = True
-    return -1
+def whole_numbers(values: ArrayLike, needed: str) -> np.ndarray:
+    """Return a list of integers, or complain with the words `needed`."""
+    numbers = as_array(values)
+    if numbers.ndim != 1 or (len(numbers) and numbers.dtype.kind not in "iu"):
+        raise BadDecision(f"{needed}, not {numbers.dtype} of shape {numbers.shape}")
+    return numbers.astype(np.int64)

@@ -1,51 +1,70 @@
-"""Vehicles' plans: adding stops to them, and moving along them."""
+"""The stops that vehicles are committed to: adding one, and moving along them."""
+
+from typing import Protocol
 
 import numpy as np
 
-from mobisim.compiled import lean_kernel
-from mobisim.engine.state import NONE, SERVED, State
-from mobisim.network.distances import Distances, road_m
-from mobisim.network.speeds import Speeds, arrival_s
+from mobisim.compiled import NONE, lean_kernel, record
+
+STOP = record(
+    earliest_s="f8",
+    depart_s="f8",  # when the vehicle sets out for this stop
+    arrive_s="f8",
+    length_m="f8",
+    node="i4",
+    boarding="i4",  # negative when riders or orders leave
+    next="i4",
+)
+VEHICLE = record(
+    due_s="f8",  # when it reaches its next stop; infinite with no plan
+    free_s="f8",  # when its plan ends
+    free_node="i4",
+    node="i4",  # the last stop reached
+    first_stop="i4",
+    last_stop="i4",
+    onboard="i4",
+    seats="i4",
+    was_available="?",
+)
+LEG = record(vehicle="i4", stop="i4", from_node="i4", onboard="i4")
+
+
+class Moving(Protocol):
+    """Any state with arrays of the records above, whose `counts[0].legs` legs are in use."""
+
+    @property
+    def stops(self) -> np.ndarray: ...
+    @property
+    def vehicles(self) -> np.ndarray: ...
+    @property
+    def legs(self) -> np.ndarray: ...
+    @property
+    def counts(self) -> np.ndarray: ...
+
+
+def parked(nodes: np.ndarray) -> np.ndarray:
+    """Return vehicles that stand at `nodes` with no plan."""
+    vehicles = np.zeros(len(nodes), VEHICLE)
+    vehicles["node"] = vehicles["free_node"] = nodes
+    vehicles["first_stop"] = vehicles["last_stop"] = NONE
+    vehicles["due_s"] = np.inf
+    return vehicles
 
 
 @lean_kernel
-def assign_rides(
-    state: State,
-    distances: Distances,
-    speeds: Speeds,
-    stop_s: float,
-    now_s: float,
-    chosen: np.ndarray,
-    pair_request: np.ndarray,
-    pair_vehicle: np.ndarray,
-) -> None:
-    """Append a pickup and a drop-off to the vehicle of each chosen pair."""
-    stops = state.stops
-    for pair in chosen:
-        index = state.open[pair_request[pair]]
-        request, vehicle = state.requests[index], state.vehicles[pair_vehicle[pair]]
-        request.status, request.vehicle, request.assigned_s = SERVED, pair_vehicle[pair], now_s
-        pickup, dropoff = stops[2 * index], stops[2 * index + 1]
-        pickup.node, pickup.boarding = request.origin, request.party
-        pickup.earliest_s = request.request_s
-        dropoff.node, dropoff.boarding = request.destination, -request.party
-
-        for stop_index in range(2 * index, 2 * index + 2):
-            stop = stops[stop_index]
-            stop.next = NONE
-            stop.depart_s = max(now_s, vehicle.free_s)
-            stop.length_m = road_m(distances, vehicle.free_node, stop.node)
-            stop.arrive_s = arrival_s(speeds, stop.depart_s, stop.length_m)
-            if vehicle.first_stop == NONE:
-                vehicle.first_stop, vehicle.due_s = stop_index, stop.arrive_s
-            else:
-                stops[vehicle.last_stop].next = stop_index
-            vehicle.last_stop, vehicle.free_node = stop_index, stop.node
-            vehicle.free_s = max(stop.arrive_s, stop.earliest_s) + stop_s
+def append_stop(stops: np.ndarray, index: int, vehicle: np.record, leave_s: float) -> None:
+    """Chain a timed stop to the end of a vehicle's plan."""
+    stop = stops[index]
+    stop.next = NONE
+    if vehicle.first_stop == NONE:
+        vehicle.first_stop, vehicle.due_s = index, stop.arrive_s
+    else:
+        stops[vehicle.last_stop].next = index
+    vehicle.last_stop, vehicle.free_node, vehicle.free_s = index, stop.node, leave_s
 
 
 @lean_kernel
-def move_vehicles(state: State, now_s: float) -> None:
+def move_vehicles(state: Moving, now_s: float) -> None:
     """Carry out every stop reached by `now_s`, recording the leg that led to it."""
     vehicles, stops, legs, counts = state.vehicles, state.stops, state.legs, state.counts[0]
     for index in range(len(vehicles)):

@@ -1,151 +1,91 @@
-"""One day on a SimPy clock."""
+"""One day on a SimPy clock: what taxis and delivery have in common."""
 
 import math
 import time
 import traceback
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Generator, Iterable
-from numbers import Real
-from typing import Any
+from typing import Any, Self, TypeVar
 
-import numpy as np
 import simpy
 
 from mobisim.compiled import announce_compiling
-from mobisim.engine.candidates import Rules, crowded_out, find_pairs
-from mobisim.engine.decisions import BadDecision, Chosen, DispatchPolicy, Weights, chosen_rows
-from mobisim.engine.plans import assign_rides, move_vehicles
-from mobisim.engine.state import SERVED, initial_state, update_open
-from mobisim.engine.views import DispatchView, Pairs, read_only
+from mobisim.engine.decisions import BadDecision
+from mobisim.engine.plans import Moving, move_vehicles
 from mobisim.errors import PolicyError
-from mobisim.scenario.city import City
-from mobisim.scenario.world import Day, Stream
+from mobisim.scenario.draws import Draw, Stream
 
 Events = Generator[simpy.Event, Any, None]
-Process = Callable[["Simulation"], Events]
-
-# When deciding on arrival, waiting requests are looked at again at least this often.
-REVISIT_S = 30.0
-EVERY_REQUEST = np.empty(0, np.int32)
+Process = Callable[[Any], Events]
+View = TypeVar("View")
+T = TypeVar("T")
 
 
-class Simulation:
-    """Runs `policy` through `day`.
+class Simulation(ABC):
+    """Asks a policy for decisions, and moves the vehicles.
 
     Each of `processes` is a SimPy generator function that takes the simulation. It may wait on
-    `env` and call `view()`; at equal times it runs before the dispatcher.
+    `env` and call `view()`; at equal times it runs before the policy.
     """
+
+    state: Moving
 
     def __init__(
         self,
-        city: City,
-        day: Day,
-        policy: DispatchPolicy,
-        *,
-        name: str | None = None,
-        processes: Iterable[Process] = (),
+        city: object,
+        policy: object,
+        draw: Draw,
+        horizon_s: float,
+        name: str | None,
+        processes: Iterable[Process],
     ) -> None:
-        self.city, self.day, self.policy = city, day, policy
         self.name = name or type(policy).__name__
         self.env = simpy.Environment()
-        self.state = initial_state(day, city.service, len(city.roads))
         self.decisions = 0
         self.deciding_s = 0.0
-        self._rng = day.draw.rng(Stream.POLICY)
+        self._rng = draw.rng(Stream.POLICY)
         self._processes = list(processes)
-        self._now_s = self._next_free_s = 0.0
-        self._view: DispatchView | None = None
-        self._offer_s = np.append(self.state.requests["offer_s"][self.state.offer_order], np.inf)
-        self._offered = self.state.counts["offered"]
+        self._now_s, self._horizon_s = 0.0, horizon_s
         announce_compiling()
         if hasattr(policy, "start"):
             self._call(policy.start, city)
-        service = city.service
-        revisit_s = service.batch_s or REVISIT_S
-        self._rules = Rules(service.candidates, self._lookahead_s(), revisit_s, service.stop_s)
-        self._load_kernels()
 
-    def run(self) -> "Simulation":
-        """Simulate until every request has ended and every ride is over."""
-        dispatcher = self.env.process(self._dispatch())
+    def run(self) -> Self:
+        """Simulate until every request has ended and every vehicle has finished."""
+        deciding = self.env.process(self._decisions())
         for process in self._processes:
             self.env.process(process(self))
-        self.env.run(dispatcher & self.env.timeout(self.day.horizon_s))
-        move_vehicles(self.state, math.inf)
+        self.env.run(deciding & self.env.timeout(self._horizon_s))
+        self._finish()
         return self
 
-    @property
-    def income(self) -> float:
-        """The fares of the requests served so far."""
-        requests = self.state.requests
-        return float(requests["fare"][requests["status"] == SERVED].sum())
-
-    def view(self) -> DispatchView:
+    @abstractmethod
+    def view(self) -> Any:
         """Bring the state up to the clock, and return what a policy would see."""
-        return self._view_at(float(self.env.now))
 
-    def _view_at(self, now_s: float) -> DispatchView:
-        if self._view is None or now_s > self._now_s:
-            self._now_s = max(now_s, self._now_s)
-            move_vehicles(self.state, self._now_s)
-            self._view = self._search(update_open(self.state, self._now_s), EVERY_REQUEST)
-        return self._view
+    @abstractmethod
+    def _decisions(self) -> Events:
+        """The process that wakes for each decision."""
 
-    def _search(self, waiting: int, only: np.ndarray) -> DispatchView:
-        city, now_s = self.city, self._now_s
-        *columns, self._next_free_s = find_pairs(
-            self.state, city.distances, city.speeds, self._rules, now_s, only
-        )
-        pairs = Pairs(*map(read_only, columns))
-        return DispatchView(self.state, waiting, pairs, now_s, self.day.horizon_s, city, self._rng)
+    def _finish(self) -> None:
+        move_vehicles(self.state, math.inf)
 
-    def _dispatch(self) -> Events:
-        env, now_s = self.env, self._next_decision_s(-1.0, waiting=0)
-        while now_s < math.inf:
-            # SimPy's clock sums delays and drifts, so decisions keep their own exact time.
-            yield env.timeout(max(0.0, now_s - env.now))
-            if self._processes:
-                yield env.timeout(0)
-            view = self._view_at(now_s)
-            self._decide(view)
-            now_s = self._next_decision_s(now_s, len(view.requests))
+    def _wait_until(self, now_s: float) -> Events:
+        # SimPy's clock sums delays and drifts, so decisions keep their own exact time.
+        yield self.env.timeout(max(0.0, now_s - self.env.now))
+        if self._processes:
+            yield self.env.timeout(0)
 
-    def _next_decision_s(self, now_s: float, waiting: int) -> float:
-        next_offer_s = float(self._offer_s[self._offered[0]])
-        batch_s = self.city.service.batch_s
-        if not batch_s:
-            later_s = min(self._next_free_s, now_s + REVISIT_S) if waiting else math.inf
-            return max(now_s, min(next_offer_s, later_s))
-        if not waiting and next_offer_s == math.inf:
-            return math.inf
-        following = round(now_s / batch_s) + 1 if now_s >= 0 else 0
-        return batch_s * max(following, 0 if waiting else math.ceil(next_offer_s / batch_s))
-
-    def _decide(self, view: DispatchView) -> None:
-        """Ask the policy; then again for any requests whose candidates all went to others."""
-        state = self.state
-        while len(view.pairs.request):
-            started_s = time.perf_counter()
-            try:
-                rows = chosen_rows(self._call(self.policy.dispatch, view), view)
-            except BadDecision as error:
-                raise PolicyError(f"Policy {self.name} at {self._now_s:g} s: {error}.") from None
-            self.deciding_s += time.perf_counter() - started_s
-            self.decisions += 1
-            crowded = self._commit(rows, view.pairs)
-            if not len(crowded):
-                break
-            view = self._search(len(view.requests), crowded)
-        if not self.city.service.batch_s and len(view.pairs.request):
-            # A ride just assigned may be the next to end.
-            ends_s = state.vehicles["free_s"][view.pairs.vehicle] - self._rules.lookahead_s
-            soonest_s = ends_s.min(where=ends_s > self._now_s, initial=math.inf)
-            self._next_free_s = min(self._next_free_s, float(soonest_s))
-
-    def _commit(self, rows: np.ndarray, pairs: Pairs) -> np.ndarray:
-        city, rules, chosen = self.city, self._rules, (rows, pairs.request, pairs.vehicle)
-        assign_rides(self.state, city.distances, city.speeds, rules.stop_s, self._now_s, *chosen)
-        self._view = None
-        return crowded_out(self.state, rules.candidates, *chosen)
+    def _ask(self, method: Callable[[View], Any], view: View, check: Callable[[Any, View], T]) -> T:
+        """Get one decision, and return what `check` makes of it."""
+        started_s = time.perf_counter()
+        try:
+            outcome = check(self._call(method, view), view)
+        except BadDecision as error:
+            raise PolicyError(f"Policy {self.name} at {self._now_s:g} s: {error}.") from None
+        self.deciding_s += time.perf_counter() - started_s
+        self.decisions += 1
+        return outcome
 
     def _call(self, method: Callable[[Any], Any], argument: object) -> Any:
         try:
@@ -156,18 +96,3 @@ class Simulation:
                 f"Policy {self.name} at {self._now_s:g} s raised {type(error).__name__}: {error} "
                 f"({place.filename}, line {place.lineno})"
             ) from error
-
-    def _lookahead_s(self) -> float:
-        lookahead_s = getattr(self.policy, "lookahead_s", 0.0)
-        if not isinstance(lookahead_s, Real) or not 0 <= float(lookahead_s) < math.inf:
-            raise PolicyError(
-                f"Policy {self.name}: lookahead_s is {lookahead_s!r}; give seconds, 0 or more."
-            )
-        return float(lookahead_s)
-
-    def _load_kernels(self) -> None:
-        """Run each kernel on nothing, so that compiling counts as set-up and not as simulation."""
-        move_vehicles(self.state, -1.0)
-        view = self._search(update_open(self.state, -1.0), EVERY_REQUEST)
-        chosen_rows(Chosen([]), view)
-        self._commit(chosen_rows(Weights([]), view), view.pairs)

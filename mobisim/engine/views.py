@@ -1,119 +1,28 @@
-"""What a policy sees: read-only arrays, valid during one call, with nothing from the future."""
-
-from typing import NamedTuple
+"""Read-only tables for policies' views."""
 
 import numpy as np
 
-from mobisim.engine.state import State
-from mobisim.scenario.city import City
+from mobisim.compiled import read_only
 
 
-def read_only(array: np.ndarray) -> np.ndarray:
-    """Lock `array` against writing, and return it."""
-    array.setflags(write=False)
-    return array
-
-
-class Pairs(NamedTuple):
-    """Feasible pairs, one a row: oldest request first, and within it the soonest vehicle first.
-
-    Attributes
-    ----------
-    request : row in `view.requests`.
-    vehicle : row in `view.vehicles`, which is also the vehicle's id.
-    pickup_s : seconds from now until the rider boards.
-    pickup_m : metres driven empty to get there.
-    trip_s : seconds from boarding until the vehicle is free, stops included.
-    """
-
-    request: np.ndarray
-    vehicle: np.ndarray
-    pickup_s: np.ndarray
-    pickup_m: np.ndarray
-    trip_s: np.ndarray
-
-
-class _Column:
+class Column:
     """Gathers a column only if the policy asks for it."""
 
     def __set_name__(self, owner: type, name: str) -> None:
         self.name = name
 
-    def __get__(self, table: "_Table", owner: type) -> np.ndarray:
+    def __get__(self, table: "Table", owner: type) -> np.ndarray:
         column = table._records[self.name]
         column = column.copy() if table._rows is None else column[table._rows]
         table.__dict__[self.name] = read_only(column)
         return column
 
 
-class _Table:
+class Table:
+    """Some rows of a record array, or all of them if `rows` is None."""
+
     def __init__(self, records: np.ndarray, rows: np.ndarray | None, count: int) -> None:
         self._records, self._rows, self._count = records, rows, count
 
     def __len__(self) -> int:
         return self._count
-
-
-class RequestsView(_Table):
-    """Known requests. Times count from the scenario's start; places are rows of `city.roads`."""
-
-    request_s = _Column()
-    latest_s = _Column()
-    origin = _Column()
-    destination = _Column()
-    direct_m = _Column()
-    fare = _Column()
-    party = _Column()
-    booked = _Column()
-
-
-class VehiclesView(_Table):
-    """The whole fleet. A vehicle's plan ends at `free_node` at `free_s`; then it is idle."""
-
-    free_s = _Column()
-    free_node = _Column()
-    seats = _Column()
-    onboard = _Column()
-
-
-class DispatchView:
-    """One decision's view of the simulation.
-
-    Attributes
-    ----------
-    now_s, horizon_s : the time, and when the last request can be made.
-    pairs : the feasible pairs.
-    requests : every waiting request, whether or not it has a pair.
-    vehicles : every vehicle.
-    city : the roads, distances, speeds and rules.
-    rng : a generator for the policy alone.
-    """
-
-    def __init__(
-        self,
-        state: State,
-        waiting: int,
-        pairs: Pairs,
-        now_s: float,
-        horizon_s: float,
-        city: City,
-        rng: np.random.Generator,
-    ) -> None:
-        self._state = state
-        self.now_s, self.horizon_s, self.city, self.rng = now_s, horizon_s, city, rng
-        self.pairs = pairs
-        self.requests = RequestsView(state.requests, state.open[:waiting], waiting)
-        self.vehicles = VehiclesView(state.vehicles, None, len(state.vehicles))
-
-    @property
-    def bookings(self) -> RequestsView:
-        """Pre-booked requests that are too far off to be in `requests` yet."""
-        state = self._state
-        later = state.offer_order[state.counts["offered"][0] :]
-        rows = later[state.requests["booked"][later]]
-        return RequestsView(state.requests, rows, len(rows))
-
-    @property
-    def seen_at_node(self) -> np.ndarray:
-        """How many requests have come up at each node so far."""
-        return read_only(self._state.seen_at_node.view())

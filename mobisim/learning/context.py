@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
-from mobisim.compiled import kernel
-from mobisim.engine.views import DispatchView, read_only
+from mobisim.compiled import kernel, read_only
+from mobisim.engine.taxi.views import DispatchView
 from mobisim.learning.returns import SLOT_S
 from mobisim.network.plane import Plane
 from mobisim.network.speeds import DAY_S

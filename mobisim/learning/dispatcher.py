@@ -3,8 +3,9 @@
 import numpy as np
 import torch
 
-from mobisim.engine.decisions import Weights
-from mobisim.engine.views import DispatchView, Pairs, read_only
+from mobisim.compiled import read_only
+from mobisim.engine.taxi.decisions import Weights
+from mobisim.engine.taxi.views import DispatchView, Pairs
 from mobisim.learning.cells import cell_of_node
 from mobisim.learning.context import Observer, Snapshots
 from mobisim.learning.returns import SLOT_S, value_gains

@@ -15,15 +15,16 @@ import torch
 from torch import Tensor
 
 from mobisim.compiled import kernel
-from mobisim.engine.simulation import Events, Simulation
-from mobisim.engine.views import DispatchView
+from mobisim.engine.taxi.simulation import Events, TaxiSimulation
+from mobisim.engine.taxi.views import DispatchView
 from mobisim.learning.context import Snapshots
 from mobisim.learning.dispatcher import ValueDispatch
 from mobisim.learning.returns import DISCOUNT_PERIOD_S, SLOT_S, spread_fare, value_at
 from mobisim.network.distances import Distances
 from mobisim.network.speeds import Speeds, arrival_s, reach_m
 from mobisim.scenario.city import City
-from mobisim.scenario.world import Day, Stream
+from mobisim.scenario.draws import Stream
+from mobisim.scenario.world import Day
 from mobisim.solvers.matching import match
 
 EPOCH_S = 30.0
@@ -63,7 +64,7 @@ def collect(city: City, day: Day, policy: ValueDispatch, handicap_s: float) -> E
     rides = np.full(shape, NO_RIDE, np.float32), np.zeros(shape, np.int16), np.zeros(shape, "f4")
     snapshots = []
 
-    def imagine(simulation: Simulation) -> Events:
+    def imagine(simulation: TaxiSimulation) -> Events:
         stands = _stands(policy.cell_of, day)
         for slot in range(slots):
             cell_at = stands()
@@ -77,7 +78,7 @@ def collect(city: City, day: Day, policy: ValueDispatch, handicap_s: float) -> E
                 yield simulation.env.timeout(EPOCH_S)
 
     whole_slots = replace(day, horizon_s=slots * SLOT_S)
-    Simulation(city, whole_slots, policy, processes=[imagine]).run()
+    TaxiSimulation(city, whole_slots, policy, processes=[imagine]).run()
     # The last slot is followed by nothing; its `left_s` of 0 says so.
     final = snapshots[-1]._replace(left_s=torch.zeros(1))
     states = Snapshots(*map(torch.cat, zip(*snapshots, final, strict=True)))

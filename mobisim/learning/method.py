@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from mobisim import __version__, progress
-from mobisim.engine.decisions import DispatchPolicy
+from mobisim.engine.taxi.decisions import DispatchPolicy
 from mobisim.learning.cells import lay_cells
 from mobisim.learning.practice import Practice, fare_unit
 from mobisim.learning.terms import Terms

@@ -11,11 +11,12 @@ from typing import Any, TypeVar
 import joblib
 import numpy as np
 
-from mobisim.engine.decisions import DispatchPolicy
-from mobisim.engine.simulation import Simulation
+from mobisim.engine.taxi.decisions import DispatchPolicy
+from mobisim.engine.taxi.simulation import TaxiSimulation
 from mobisim.learning.settings import Training
+from mobisim.scenario.draws import Draw, Purpose
 from mobisim.scenario.settings import Scenario
-from mobisim.scenario.world import Day, Draw, Purpose, World
+from mobisim.scenario.world import Day, World
 
 T = TypeVar("T")
 
@@ -62,7 +63,7 @@ def income_share(situation: Situation, draw: Draw, policy: DispatchPolicy) -> fl
     """Return the share of a day's fares that `policy` earns."""
     day, city = situation.day(draw), situation.world.city
     city = city.deciding_every(max(city.service.batch_s, SHORTEST_BATCH_S))
-    return Simulation(city, day, policy).run().income / (float(day.requests.fare.sum()) or 1.0)
+    return TaxiSimulation(city, day, policy).run().income / (float(day.requests.fare.sum()) or 1.0)
 
 
 def _start_worker(job: list[str]) -> None:

@@ -17,7 +17,7 @@ from mobisim.learning.practice import Practice, Situation, fare_unit, income_sha
 from mobisim.learning.terms import Terms
 from mobisim.learning.tuning import VALUE_SEARCH, starting_terms
 from mobisim.learning.values import Values, one_thread
-from mobisim.scenario.world import Draw, Purpose
+from mobisim.scenario.draws import Draw, Purpose
 from mobisim.storage import atomic_file
 
 # Under a time limit, this share of it goes to learning and the rest to tuning.

@@ -3,7 +3,7 @@
 import numpy as np
 from pydantic import Field
 
-from mobisim.engine.views import DispatchView
+from mobisim.engine.taxi.views import DispatchView
 from mobisim.scenario.settings import Seconds, Section
 
 

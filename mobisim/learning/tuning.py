@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mobisim.engine.decisions import DispatchPolicy
+from mobisim.engine.taxi.decisions import DispatchPolicy
 from mobisim.learning.practice import Practice, Situation, fare_unit, income_share
 from mobisim.learning.terms import Terms
-from mobisim.scenario.world import Purpose
+from mobisim.scenario.draws import Purpose
 
 POPULATION = 8
 

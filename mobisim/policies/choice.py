@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from mobisim import __version__
-from mobisim.engine.decisions import DispatchPolicy
+from mobisim.engine.taxi.decisions import DispatchPolicy
 from mobisim.errors import InputError, PolicyError, suggest
 from mobisim.learning.cells import same_city
 from mobisim.learning.method import Job, Method

@@ -28,12 +28,13 @@ class City:
 
 def load_city(scenario: Scenario) -> City:
     """Load or build a scenario's streets and distances."""
-    roads, streets = _load_roads(scenario.network)
+    roads, streets = load_roads(scenario.network)
     speeds = Speeds.from_kmh(scenario.network.speed_kmh, scenario.demand.start)
     return City(roads, load_distances(roads), speeds, scenario.service, scenario.fares, streets)
 
 
-def _load_roads(network: Network) -> tuple[Roads, str]:
+def load_roads(network: Network) -> tuple[Roads, str]:
+    """Return a network's roads, and where they came from in words."""
     if network.grid:
         return grid_roads(**network.grid.model_dump()), "generated one-way grid, not real streets"
     if network.file:

@@ -1,7 +1,6 @@
 """The days of a scenario: the one to simulate, and past ones to learn from."""
 
 from dataclasses import dataclass, replace
-from enum import IntEnum
 from functools import cached_property
 from pathlib import Path
 
@@ -14,44 +13,11 @@ from mobisim.demand.trips import Window, read_trips
 from mobisim.errors import InputError
 from mobisim.network.roads import NO_NODE
 from mobisim.network.zones import load_zones
-from mobisim.progress import log
 from mobisim.scenario.city import load_city
+from mobisim.scenario.draws import Draw, Purpose, Stream
+from mobisim.scenario.history import past_days
 from mobisim.scenario.settings import Scenario
 from mobisim.storage import digest, file_hash
-
-
-class Purpose(IntEnum):
-    """What a day is for. No seed gives the same day for two purposes."""
-
-    RUN = 0
-    TRAIN = 1
-    VALIDATE = 2
-    TUNE = 3
-
-
-class Stream(IntEnum):
-    """Separate random streams, so that changing one thing leaves the others as they were."""
-
-    DEMAND = 0
-    SAMPLE = 1
-    PARTY = 2
-    PATIENCE = 3
-    BOOKING = 4
-    FLEET = 5
-    POLICY = 6
-
-
-@dataclass(frozen=True)
-class Draw:
-    """The source of all of one day's randomness."""
-
-    seed: int
-    purpose: Purpose = Purpose.RUN
-
-    def rng(self, stream: Stream) -> np.random.Generator:
-        """Return a fresh generator for one stream."""
-        key = (int(self.purpose), int(stream))
-        return np.random.default_rng(np.random.SeedSequence(self.seed, spawn_key=key))
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,6 +40,8 @@ class World:
         self.scenario = scenario
         self.city = load_city(scenario)
         self.horizon_s = float(scenario.demand.end - scenario.demand.start)
+        self.hashes = {path: file_hash(path) for path in scenario.files()}
+        self.history = past_days(scenario.demand.history, scenario.demand.trips, self.hashes)
         self._files: dict[Path, tuple[Requests, dict[str, int]]] = {}
 
     def day(self, draw: Draw, *, vehicles: int | None = None, volume: float = 1.0) -> Day:
@@ -106,21 +74,6 @@ class World:
         """Rows of the replayed file that cannot be simulated, counted by reason."""
         trips = self.scenario.demand.trips
         return self._read(trips)[1] if trips else {}
-
-    @cached_property
-    def hashes(self) -> dict[Path, str]:
-        """The SHA-256 of each data file."""
-        return {path: file_hash(path) for path in self.scenario.files()}
-
-    @cached_property
-    def history(self) -> list[Path]:
-        """The past days' files, less any copy of the replayed day."""
-        demand = self.scenario.demand
-        today = self.hashes[demand.trips] if demand.trips else None
-        past = [path for path in demand.history if self.hashes[path] != today]
-        if len(past) < len(demand.history):
-            log.warning("demand.history repeats demand.trips; that day is left out of the history")
-        return past
 
     @property
     def knows_demand(self) -> bool:

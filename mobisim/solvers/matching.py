@@ -2,9 +2,7 @@
 
 import numpy as np
 
-from mobisim.compiled import kernel
-
-NONE = -1
+from mobisim.compiled import NONE, kernel
 
 
 @kernel

@@ -1,6 +1,6 @@
 """A quick conformance check for users' own policies."""
 
-from mobisim.engine.decisions import DispatchPolicy
+from mobisim.engine.taxi.decisions import DispatchPolicy
 from mobisim.errors import PolicyError
 from mobisim.studies.results import Result
 from mobisim.studies.running import run

@@ -9,14 +9,16 @@ from pathlib import Path
 from typing import Any
 
 from mobisim.analysis.kpis import kpis_of
-from mobisim.engine.decisions import DispatchPolicy
-from mobisim.engine.records import records_of
-from mobisim.engine.simulation import Process, Simulation
+from mobisim.engine.simulation import Process
+from mobisim.engine.taxi.decisions import DispatchPolicy
+from mobisim.engine.taxi.records import records_of
+from mobisim.engine.taxi.simulation import TaxiSimulation
 from mobisim.errors import InputError
 from mobisim.policies.choice import Choice, choose
 from mobisim.policies.registry import registered
+from mobisim.scenario.draws import Draw
 from mobisim.scenario.loading import load_scenario
-from mobisim.scenario.world import Draw, World
+from mobisim.scenario.world import World
 from mobisim.studies.destination import check_destination
 from mobisim.studies.results import FILES, FORMAT_VERSION, Result
 
@@ -55,7 +57,7 @@ def run(
     world = World(settings)
     day = world.day(Draw(int(seed)))
     ready = choice.ready_for(world)
-    simulation = Simulation(world.city, day, ready, name=choice.name, processes=processes)
+    simulation = TaxiSimulation(world.city, day, ready, name=choice.name, processes=processes)
 
     ready_s = time.process_time()
     records = records_of(simulation.run())

@@ -5,8 +5,9 @@ from towns import DEGREES_PER_KM
 
 from mobisim import InputError
 from mobisim.demand.dynamism import degrees_of_dynamism
+from mobisim.scenario.draws import Draw, Purpose
 from mobisim.scenario.loading import load_scenario
-from mobisim.scenario.world import Draw, Purpose, World
+from mobisim.scenario.world import World
 
 RATES = "origin_zone,destination_zone,start_min,end_min,requests\nW,E,0,60,400\ne,w,60,180,100\n"
 

@@ -13,8 +13,9 @@ from mobisim.learning.experience import NO_RIDE, collect
 from mobisim.learning.terms import Terms
 from mobisim.learning.values import ValueTable
 from mobisim.policies.dispatch.myopic import Myopic
+from mobisim.scenario.draws import Draw
 from mobisim.scenario.loading import load_scenario
-from mobisim.scenario.world import Draw, World
+from mobisim.scenario.world import World
 
 FORK = [(0, 1, 0, 10), (0, 1, 2, 8), (600, 2, 1, 10)]
 

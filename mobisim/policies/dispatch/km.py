@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from mobisim.engine.decisions import Weights
-from mobisim.engine.views import DispatchView
+from mobisim.engine.taxi.decisions import Weights
+from mobisim.engine.taxi.views import DispatchView
 
 
 @dataclass(frozen=True)

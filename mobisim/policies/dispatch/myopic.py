@@ -1,7 +1,7 @@
 """Matching on what a ride pays now."""
 
-from mobisim.engine.decisions import Weights
-from mobisim.engine.views import DispatchView
+from mobisim.engine.taxi.decisions import Weights
+from mobisim.engine.taxi.views import DispatchView
 from mobisim.learning.method import Method
 from mobisim.learning.terms import Terms
 from mobisim.learning.trained import Trained

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mobisim.compiled import kernel
+from mobisim.compiled import kernel, read_only
 from mobisim.engine.decisions import Chosen
-from mobisim.engine.views import DispatchView, read_only
+from mobisim.engine.taxi.views import DispatchView
 from mobisim.scenario.city import City
 
 

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mobisim.compiled import kernel, lean_kernel
-from mobisim.engine.state import NONE, OPEN, State
+from mobisim.compiled import NONE, kernel, lean_kernel
+from mobisim.engine.taxi.state import OPEN, State
 from mobisim.network.distances import Distances, road_m
 from mobisim.network.speeds import Speeds, arrival_s, reach_m
 

@@ -1,24 +1,19 @@
-"""The state of a simulation, as arrays that kernels advance."""
+"""The state of a taxi simulation, as arrays that kernels advance."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from mobisim.compiled import kernel
+from mobisim.compiled import NONE, kernel, record
+from mobisim.engine.plans import LEG, STOP, parked
 from mobisim.scenario.settings import Service
 from mobisim.scenario.world import Day
-
-NONE = -1
 
 STATUSES = ("open", "served", "no_vehicle", "not_matched", "cancelled", "party_too_large")
 OPEN, SERVED, NO_VEHICLE, NOT_MATCHED, CANCELLED, PARTY_TOO_LARGE = range(len(STATUSES))
 
 
-def _record(**fields: str) -> np.dtype:
-    return np.dtype(list(fields.items()), align=True)
-
-
-REQUEST = _record(
+REQUEST = record(
     request_s="f8",
     latest_s="f8",  # the end of the pickup window
     cancel_s="f8",  # when the rider gives up if still unassigned
@@ -35,36 +30,14 @@ REQUEST = _record(
     had_candidate="?",
     out_of_reach="?",  # the last search found nobody, so only newly free vehicles can help
 )
-# Request r's pickup is stop 2r and its drop-off 2r + 1. A plan is a chain of stops.
-STOP = _record(
-    earliest_s="f8",
-    depart_s="f8",  # when the vehicle sets out for this stop
-    arrive_s="f8",
-    length_m="f8",
-    node="i4",
-    boarding="i4",  # negative when riders leave
-    next="i4",
-)
-VEHICLE = _record(
-    due_s="f8",  # when it reaches its next stop; infinite with no plan
-    free_s="f8",  # when its plan ends
-    free_node="i4",
-    node="i4",  # the last stop reached
-    first_stop="i4",
-    last_stop="i4",
-    onboard="i4",
-    seats="i4",
-    was_available="?",
-)
-LEG = _record(vehicle="i4", stop="i4", from_node="i4", onboard="i4")
-COUNTS = _record(offered="i8", open="i8", legs="i8")
+COUNTS = record(offered="i8", open="i8", legs="i8")
 
 
 class State(NamedTuple):
     """Arrays of the records above. `counts[0]` says how much of the last three is in use."""
 
     requests: np.ndarray
-    stops: np.ndarray
+    stops: np.ndarray  # request r's pickup is stop 2r, and its drop-off 2r + 1
     vehicles: np.ndarray
     counts: np.ndarray
     seen_at_node: np.ndarray  # requests offered so far, by origin
@@ -88,10 +61,8 @@ def initial_state(day: Day, service: Service, nodes: int) -> State:
     requests["direct_m"], requests["booked"], requests["vehicle"] = day.direct_m, day.booked, NONE
     requests["status"] = np.where(day.requests.party > day.seats, PARTY_TOO_LARGE, OPEN)
 
-    vehicles = np.zeros(len(day.start_nodes), VEHICLE)
-    vehicles["node"] = vehicles["free_node"] = day.start_nodes
-    vehicles["first_stop"] = vehicles["last_stop"] = NONE
-    vehicles["due_s"], vehicles["seats"] = np.inf, day.seats
+    vehicles = parked(day.start_nodes)
+    vehicles["seats"] = day.seats
     return State(
         requests,
         np.zeros(2 * count, STOP),

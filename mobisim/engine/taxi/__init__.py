@@ -1,0 +1,1 @@
+"""Dispatch: requests wait, and batches of them are matched to vehicles."""

@@ -1,0 +1,131 @@
+"""A day of taxi dispatch."""
+
+import math
+from collections.abc import Iterable
+from numbers import Real
+
+import numpy as np
+
+from mobisim.compiled import read_only
+from mobisim.engine.decisions import Chosen
+from mobisim.engine.plans import move_vehicles
+from mobisim.engine.simulation import Events, Process, Simulation
+from mobisim.engine.taxi.candidates import Rules, crowded_out, find_pairs
+from mobisim.engine.taxi.decisions import DispatchPolicy, Weights, chosen_rows
+from mobisim.engine.taxi.rides import assign_rides
+from mobisim.engine.taxi.state import SERVED, State, initial_state, update_open
+from mobisim.engine.taxi.views import DispatchView, Pairs
+from mobisim.errors import PolicyError
+from mobisim.scenario.city import City
+from mobisim.scenario.world import Day
+
+# When deciding on arrival, waiting requests are looked at again at least this often.
+REVISIT_S = 30.0
+EVERY_REQUEST = np.empty(0, np.int32)
+
+
+class TaxiSimulation(Simulation):
+    """Runs a dispatch policy through a day of requests."""
+
+    state: State
+
+    def __init__(
+        self,
+        city: City,
+        day: Day,
+        policy: DispatchPolicy,
+        *,
+        name: str | None = None,
+        processes: Iterable[Process] = (),
+    ) -> None:
+        super().__init__(city, policy, day.draw, day.horizon_s, name, processes)
+        self.city, self.day, self.policy = city, day, policy
+        self.state = initial_state(day, city.service, len(city.roads))
+        self._next_free_s = 0.0
+        self._view: DispatchView | None = None
+        self._offer_s = np.append(self.state.requests["offer_s"][self.state.offer_order], np.inf)
+        self._offered = self.state.counts["offered"]
+        service = city.service
+        revisit_s = service.batch_s or REVISIT_S
+        self._rules = Rules(service.candidates, self._lookahead_s(), revisit_s, service.stop_s)
+        self._load_kernels()
+
+    @property
+    def income(self) -> float:
+        """The fares of the requests served so far."""
+        requests = self.state.requests
+        return float(requests["fare"][requests["status"] == SERVED].sum())
+
+    def view(self) -> DispatchView:
+        """Bring the state up to the clock, and return what a policy would see."""
+        return self._view_at(float(self.env.now))
+
+    def _view_at(self, now_s: float) -> DispatchView:
+        if self._view is None or now_s > self._now_s:
+            self._now_s = max(now_s, self._now_s)
+            move_vehicles(self.state, self._now_s)
+            self._view = self._search(update_open(self.state, self._now_s), EVERY_REQUEST)
+        return self._view
+
+    def _search(self, waiting: int, only: np.ndarray) -> DispatchView:
+        city, now_s = self.city, self._now_s
+        *columns, self._next_free_s = find_pairs(
+            self.state, city.distances, city.speeds, self._rules, now_s, only
+        )
+        pairs = Pairs(*map(read_only, columns))
+        return DispatchView(self.state, waiting, pairs, now_s, self.day.horizon_s, city, self._rng)
+
+    def _decisions(self) -> Events:
+        now_s = self._next_decision_s(-1.0, waiting=0)
+        while now_s < math.inf:
+            yield from self._wait_until(now_s)
+            view = self._view_at(now_s)
+            self._decide(view)
+            now_s = self._next_decision_s(now_s, len(view.requests))
+
+    def _next_decision_s(self, now_s: float, waiting: int) -> float:
+        next_offer_s = float(self._offer_s[self._offered[0]])
+        batch_s = self.city.service.batch_s
+        if not batch_s:
+            later_s = min(self._next_free_s, now_s + REVISIT_S) if waiting else math.inf
+            return max(now_s, min(next_offer_s, later_s))
+        if not waiting and next_offer_s == math.inf:
+            return math.inf
+        following = round(now_s / batch_s) + 1 if now_s >= 0 else 0
+        return batch_s * max(following, 0 if waiting else math.ceil(next_offer_s / batch_s))
+
+    def _decide(self, view: DispatchView) -> None:
+        """Ask the policy; then again for any requests whose candidates all went to others."""
+        state = self.state
+        while len(view.pairs.request):
+            rows = self._ask(self.policy.dispatch, view, chosen_rows)
+            crowded = self._commit(rows, view.pairs)
+            if not len(crowded):
+                break
+            view = self._search(len(view.requests), crowded)
+        if not self.city.service.batch_s and len(view.pairs.request):
+            # A ride just assigned may be the next to end.
+            ends_s = state.vehicles["free_s"][view.pairs.vehicle] - self._rules.lookahead_s
+            soonest_s = ends_s.min(where=ends_s > self._now_s, initial=math.inf)
+            self._next_free_s = min(self._next_free_s, float(soonest_s))
+
+    def _commit(self, rows: np.ndarray, pairs: Pairs) -> np.ndarray:
+        city, rules, chosen = self.city, self._rules, (rows, pairs.request, pairs.vehicle)
+        assign_rides(self.state, city.distances, city.speeds, rules.stop_s, self._now_s, *chosen)
+        self._view = None
+        return crowded_out(self.state, rules.candidates, *chosen)
+
+    def _lookahead_s(self) -> float:
+        lookahead_s = getattr(self.policy, "lookahead_s", 0.0)
+        if not isinstance(lookahead_s, Real) or not 0 <= float(lookahead_s) < math.inf:
+            raise PolicyError(
+                f"Policy {self.name}: lookahead_s is {lookahead_s!r}; give seconds, 0 or more."
+            )
+        return float(lookahead_s)
+
+    def _load_kernels(self) -> None:
+        """Run each kernel on nothing, so that compiling counts as set-up and not as simulation."""
+        move_vehicles(self.state, -1.0)
+        view = self._search(update_open(self.state, -1.0), EVERY_REQUEST)
+        chosen_rows(Chosen([]), view)
+        self._commit(chosen_rows(Weights([]), view), view.pairs)
