@@ -28,12 +28,12 @@ def kpis_of(records: Records, *, horizon_s: float, max_wait_s: float) -> dict[st
     return {
         "requests": len(requests),
         "served": int(served.sum()),
-        "orr": _of(np.mean, served),
+        "orr": statistic_of(np.mean, served),
         "adi": float(requests.fare.to_numpy()[served].sum()),
-        "wait_mean_s": _of(np.mean, wait_s),
-        "wait_median_s": _of(np.median, wait_s),
-        "wait_p95_s": _of(lambda values: np.percentile(values, 95), wait_s),
-        "response_mean_s": _of(np.mean, response_s),
+        "wait_mean_s": statistic_of(np.mean, wait_s),
+        "wait_median_s": statistic_of(np.median, wait_s),
+        "wait_p95_s": statistic_of(lambda values: np.percentile(values, 95), wait_s),
+        "response_mean_s": statistic_of(np.mean, response_s),
         "vehicles": len(records.vehicles),
         "utilisation": float((end_s - start_s)[carrying].sum() / fleet_s),
         "distance_km": total_km,
@@ -44,5 +44,6 @@ def kpis_of(records: Records, *, horizon_s: float, max_wait_s: float) -> dict[st
     }
 
 
-def _of(statistic: Callable[[np.ndarray], Any], values: np.ndarray) -> float | None:
+def statistic_of(statistic: Callable[[np.ndarray], Any], values: np.ndarray) -> float | None:
+    """Return a statistic of `values`, or None if there are none."""
     return float(statistic(values)) if len(values) else None

@@ -23,7 +23,8 @@ def read_table(path: Path, aliases: Aliases) -> pd.DataFrame:
     """Return the columns that `aliases` knows, renamed to its keys, without empty rows.
 
     Headers match whatever their case, spacing and punctuation. Of two aliases that are both
-    present, the earlier wins. CSV cells stay text; see `numbers`.
+    present, the earlier wins. CSV cells stay text; see `numbers`. The index holds each row's line
+    in a CSV file, or its number in a Parquet file; see `where`.
     """
     try:
         if path.suffix.lower() in (".parquet", ".pq"):
@@ -33,13 +34,48 @@ def read_table(path: Path, aliases: Aliases) -> pd.DataFrame:
                 _refuse_repeats(path, header, found)
                 columns = file.read([header[index] for index in found.values()])
             table = columns.to_pandas(ignore_metadata=True).set_axis(list(found), axis=1)
+            table.index = pd.RangeIndex(1, len(table) + 1, name="row")
         else:
             table = _read_csv(path, aliases)
     except UnicodeDecodeError as error:
         raise InputError(f"{path}: not UTF-8 text. Save it as 'CSV UTF-8' or Parquet.") from error
     except (pyarrow.ArrowException, pd.errors.ParserError, csv.Error) as error:
         raise InputError(f"{path}: not a readable table: {error}") from error
-    return table.dropna(how="all").reset_index(drop=True)
+    return table.dropna(how="all")
+
+
+def where(table: pd.DataFrame, path: Path, row: int) -> str:
+    """Name the place of a table's `row`-th row in its file."""
+    return f"{path}, {table.index.name} {table.index[row]}"
+
+
+def refuse(table: pd.DataFrame, path: Path, faulty: np.ndarray, column: str, remedy: str) -> None:
+    """Raise for the first `faulty` cell of a column, if there is one."""
+    if faulty.any():
+        row = int(faulty.argmax())
+        cell = table[column].iloc[row] if column in table else None
+        shown = "empty" if pd.isna(cell) else f"'{cell}'"
+        raise InputError(f"{where(table, path, row)}: {column} is {shown}. {remedy}")
+
+
+def is_blank(table: pd.DataFrame, name: str) -> np.ndarray:
+    """Mark the rows that leave a column empty, or hold only a dash; all, if it is absent."""
+    if name not in table:
+        return np.ones(len(table), dtype=bool)
+    if pd.api.types.is_numeric_dtype(table[name]):
+        return table[name].isna().to_numpy()
+    return table[name].astype("string").str.strip(" -").fillna("").eq("").to_numpy(dtype=bool)
+
+
+def checked_numbers(
+    table: pd.DataFrame, path: Path, name: str, *, least: float = -np.inf, optional: bool = False
+) -> np.ndarray:
+    """Return a column that must hold numbers of at least `least`; NaN where `optional` and blank."""
+    values = numbers(table[name], path) if name in table else np.full(len(table), np.nan)
+    faulty = ~(values >= least) & ~(optional & is_blank(table, name))
+    remedy = "Give a number" + ("." if least == -np.inf else f", {least:g} or more.")
+    refuse(table, path, faulty, name, remedy)
+    return values
 
 
 def require(table: pd.DataFrame, path: Path, names: Iterable[str], expected: str) -> None:
@@ -122,5 +158,7 @@ def _read_csv(path: Path, aliases: Aliases) -> pd.DataFrame:
             index_col=False,  # surplus fields would otherwise shift every column
             dtype=str,
             skipinitialspace=True,
+            skip_blank_lines=False,
         )
+    table.index = pd.RangeIndex(above + 2, above + 2 + len(table), name="line")
     return table.set_axis(in_file_order, axis=1)

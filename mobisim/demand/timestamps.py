@@ -37,9 +37,10 @@ def local_times(
 
     parts = text.str.extract(_PARTS)
     if parts.hour.isna().all():
+        in_seconds = str(column.name or "request").removesuffix("_time") + "_s"
         raise InputError(
-            f"{path}: request times such as '{text.iloc[0]}' hold no time of day. Write them "
-            "like 2016-04-04 08:30:00, or give seconds in a column called request_s."
+            f"{path}: times such as '{text.iloc[0]}' hold no time of day. Write them like "
+            f"2016-04-04 08:30:00, or give seconds in a column called {in_seconds}."
         )
     hour, minute = parts.hour.astype(float), parts.minute.astype(float)
     half = parts.half.str.lower()

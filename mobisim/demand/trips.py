@@ -7,8 +7,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from mobisim.demand.places import DESTINATION, ORIGIN, PLACE_ALIASES, read_nodes
 from mobisim.demand.requests import MAX_REQUESTS, Requests
-from mobisim.demand.tables import numbers, read_table, require
+from mobisim.demand.tables import is_blank, numbers, read_table, require
 from mobisim.demand.timestamps import UNDATED, local_times
 from mobisim.errors import InputError
 from mobisim.network.roads import NO_NODE, Roads
@@ -25,12 +26,7 @@ ALIASES = {
         "pickup_time",
     ),
     "request_date": ("pickup_date", "date"),
-    "pickup_lon": ("pickup_longitude", "origin_lon", "start_lon"),
-    "pickup_lat": ("pickup_latitude", "origin_lat", "start_lat"),
-    "dropoff_lon": ("dropoff_longitude", "destination_lon", "end_lon"),
-    "dropoff_lat": ("dropoff_latitude", "destination_lat", "end_lat"),
-    "origin_node": (),
-    "destination_node": (),
+    **PLACE_ALIASES,
     "party": ("party_size", "passenger_count", "passengers"),
     "fare": ("fare_amount", "fare_amt"),
     "patience_s": (),
@@ -64,8 +60,8 @@ def read_trips(
         require(table, path, ["request_time"], EXPECTED)
     if not 0 < len(table) <= MAX_REQUESTS:
         raise InputError(f"{path}: it has {len(table):,} trips; give 1 to {MAX_REQUESTS:,}.")
-    origin, has_origin = _nodes(table, path, roads, snap_m, "pickup", "origin_node")
-    destination, has_destination = _nodes(table, path, roads, snap_m, "dropoff", "destination_node")
+    origin, has_origin = read_nodes(table, path, roads, snap_m, ORIGIN, EXPECTED)
+    destination, has_destination = read_nodes(table, path, roads, snap_m, DESTINATION, EXPECTED)
     request_s = _request_s(table, path, window, spread_s)
     party, fare, patience_s = (
         _optional(table, path, name) for name in ("party", "fare", "patience_s")
@@ -96,11 +92,10 @@ def _optional(table: pd.DataFrame, path: Path, name: str) -> np.ndarray:
     """Return NaN where a cell is empty, and -1, which is invalid, where it is unreadable."""
     if name not in table:
         return np.full(len(table), np.nan)
-    column, values = table[name], numbers(table[name], path)
-    if pd.api.types.is_numeric_dtype(column):
+    values = numbers(table[name], path)
+    if pd.api.types.is_numeric_dtype(table[name]):
         return values
-    blank = column.astype("string").str.strip(" -").fillna("").eq("").to_numpy(dtype=bool)
-    return np.where(np.isnan(values) & ~blank, -1, values)
+    return np.where(np.isnan(values) & ~is_blank(table, name), -1, values)
 
 
 def _explain(dropped: dict[str, int], snap_m: float) -> str:
@@ -158,21 +153,3 @@ def _spread(time_s: np.ndarray, over_s: float) -> np.ndarray:
     rank = np.arange(len(order)) - np.repeat(first, count)
     spread[order] = time_s[order] + over_s * rank / np.repeat(count, count)
     return spread
-
-
-def _nodes(
-    table: pd.DataFrame, path: Path, roads: Roads, snap_m: float, end: str, node_column: str
-) -> tuple[np.ndarray, np.ndarray]:
-    """Return the node at one end of each trip, and whether its cells could be read."""
-    if node_column in table:
-        ids = numbers(table[node_column], path)
-        readable = (np.abs(ids) < 2**53) & (ids % 1 == 0)
-        return roads.find(np.where(readable, ids, 0).astype(np.int64)), readable
-    names = [f"{end}_lon", f"{end}_lat"]
-    require(table, path, names, EXPECTED)
-    lon, lat = (numbers(table[name], path, below_thousand=True) for name in names)
-    readable = ~np.isnan(lon + lat)
-    # Trips often share places, and each place needs snapping once.
-    place, distinct = pd.factorize(np.where(readable, lon + 1j * lat, 0))
-    node = roads.snap(np.column_stack([distinct.real, distinct.imag]).clip(-360, 360), snap_m)
-    return node[place], readable

@@ -48,6 +48,23 @@ def arrival_s(speeds: Speeds, depart_s: float, length_m: float) -> float:
 
 
 @lean_kernel
+def departure_s(speeds: Speeds, arrive_s: float, length_m: float) -> float:
+    """Return when a vehicle must leave to have driven `length_m` at `arrive_s`."""
+    if arrive_s == np.inf:
+        return arrive_s
+    hour = int(np.ceil((arrive_s + speeds.start_s) / HOUR_S))
+    while True:
+        hour -= 1
+        speed_ms = speeds.hourly_ms[hour % 24]
+        change_s = hour * HOUR_S - speeds.start_s
+        since_change_m = (arrive_s - change_s) * speed_ms
+        if length_m <= since_change_m:
+            return arrive_s - length_m / speed_ms
+        length_m -= since_change_m
+        arrive_s = change_s
+
+
+@lean_kernel
 def reach_m(speeds: Speeds, depart_s: float, until_s: float) -> float:
     """Return how far a vehicle can drive between two times; the inverse of `arrival_s`."""
     hour = int((depart_s + speeds.start_s) / HOUR_S)

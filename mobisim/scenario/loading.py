@@ -8,8 +8,11 @@ from typing import Any
 from mobisim.errors import InputError, suggest
 from mobisim.paths import bundled
 from mobisim.scenario import yaml_text
+from mobisim.scenario.delivery.settings import DeliveryScenario
 from mobisim.scenario.settings import Scenario
 from mobisim.scenario.validation import validate
+
+AnyScenario = Scenario | DeliveryScenario
 
 PATH_KEYS = (
     "network.file",
@@ -18,6 +21,8 @@ PATH_KEYS = (
     "demand.history",
     "demand.rates",
     "demand.zones",
+    "demand.orders",
+    "demand.instance",
 )
 # Overriding one source of streets or requests sets aside the file's others.
 REPLACES = {
@@ -26,7 +31,11 @@ REPLACES = {
     "network.grid": ("file", "place"),
     "demand.trips": ("rates", "scale", "party_shares"),
     "demand.rates": ("trips",),
+    "demand.orders": ("instance", "per_day", "customers", "dod"),
+    "demand.instance": ("orders",),
+    "demand.per_day": ("instance", "orders"),
 }
+KINDS: dict[str, type[AnyScenario]] = {"taxi": Scenario, "delivery": DeliveryScenario}
 
 
 def find_scenario(name: str | Path) -> Path:
@@ -44,7 +53,7 @@ def find_scenario(name: str | Path) -> Path:
 
 def load_scenario(
     name: str | Path, overrides: Mapping[str, Any] | None = None, *, policy: object = None
-) -> Scenario:
+) -> AnyScenario:
     """Read a scenario.
 
     Parameters
@@ -80,7 +89,10 @@ def load_scenario(
         overridden = any(f"{changed}.".startswith(f"{key}.") for changed in changes)
         return f"{path} (with overrides)" if overridden else str(path)
 
-    return validate(Scenario, values, source_of)
+    kind = str(values.get("kind") or "taxi")
+    if kind.lower() not in KINDS:
+        raise InputError(f"{source_of('kind')}: kind is '{kind}'. {suggest(kind, KINDS)}")
+    return validate(KINDS[kind.lower()], values, source_of)
 
 
 def _parent(values: dict[str, Any], key: str) -> dict[str, Any]:

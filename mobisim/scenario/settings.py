@@ -1,4 +1,4 @@
-"""The keys of a scenario, with their defaults and limits."""
+"""The keys of a taxi scenario and those that delivery shares, with their defaults and limits."""
 
 import datetime
 import re
@@ -21,7 +21,8 @@ MAX_END_S = 31 * 86400
 MIN_BATCH_S = 0.1
 
 
-def _clock_s(value: object) -> int:
+def clock_s(value: object) -> int:
+    """Read a time of day as seconds after midnight."""
     parts = re.fullmatch(r"(\d+)(?::([0-5]\d)(?::([0-5]\d))?)?", str(value).strip())
     if parts is None:
         raise ValueError("write a time of day like 8:30 or 18:00")
@@ -31,7 +32,8 @@ def _clock_s(value: object) -> int:
     return total_s
 
 
-def _clock_text(total_s: int) -> str:
+def clock_text(total_s: int) -> str:
+    """Invert `clock_s`."""
     return f"{total_s // 3600:02}:{total_s // 60 % 60:02}:{total_s % 60:02}"
 
 
@@ -60,12 +62,15 @@ def _known_timezone(name: str) -> str:
     return name
 
 
-Clock = Annotated[int, BeforeValidator(_clock_s), PlainSerializer(_clock_text)]
+Clock = Annotated[int, BeforeValidator(clock_s), PlainSerializer(clock_text)]
 File = Annotated[Path, AfterValidator(_existing)]
 Share = Annotated[float, Field(ge=0, le=1)]
 Seconds = Annotated[float, Field(ge=0, le=86400)]
 Speed = Annotated[float, Field(ge=0.1, le=1000)]
-FleetSize = Annotated[int, Field(ge=1, le=MAX_VEHICLES), BeforeValidator(_whole)]
+NodeId = Annotated[int, Field(gt=-(2**63), lt=2**63)]
+Whole = BeforeValidator(_whole)
+LowerCase = BeforeValidator(lambda text: str(text).lower())
+FleetSize = Annotated[int, Field(ge=1, le=MAX_VEHICLES), Whole]
 OneOrMore = BeforeValidator(as_list)
 
 
@@ -101,19 +106,35 @@ class Network(Section):
             raise ValueError(f"speed_kmh has {len(self.speed_kmh)} values; give 1, or 24 by hour")
         return self
 
+    @property
+    def source(self) -> Path | None:
+        """The file that the roads are made from, if any."""
+        return self.grid.polygons if self.grid else self.file
 
-class Demand(Section):
+
+class Hours(Section):
+    """The keys of `demand` that both kinds of scenario have."""
+
+    start: Clock = 0
+    end: Clock = 86400
+    timezone: Annotated[str, AfterValidator(_known_timezone)] | None = None
+    dod: Share = 1.0
+
+    @model_validator(mode="after")
+    def _check_hours(self) -> Self:
+        if self.start >= self.end:
+            raise ValueError("end must be after start; past midnight, count on, as in 26:00")
+        return self
+
+
+class Demand(Hours):
     trips: File | None = None
     history: Annotated[tuple[File, ...], OneOrMore] = ()
     rates: File | None = None
     zones: File | None = None
     scale: float = Field(1.0, gt=0)
     sample: float = Field(1.0, gt=0, le=1)
-    dod: Share = 1.0
-    start: Clock = 0
-    end: Clock = 86400
     date: datetime.date | None = None
-    timezone: Annotated[str, AfterValidator(_known_timezone)] | None = None
     spread_s: Seconds | None = None
     party_shares: Annotated[tuple[Share, ...], OneOrMore] = (1.0,)
     patience_s: float | None = Field(None, gt=0)
@@ -126,8 +147,6 @@ class Demand(Section):
             raise ValueError("rates needs zones, a file of polygons")
         if self.trips and self.scale != 1:
             raise ValueError("scale applies to rates; to thin a trip file, use sample")
-        if self.start >= self.end:
-            raise ValueError("end must be after start; past midnight, count on, as in 26:00")
         if abs(sum(self.party_shares) - 1) > 0.011:
             raise ValueError(f"party_shares add up to {sum(self.party_shares):g}, not 1")
         return self
@@ -136,7 +155,7 @@ class Demand(Section):
 class Fleet(Section):
     size: FleetSize
     seats: int = Field(4, ge=1, le=1000)
-    start_nodes: Annotated[tuple[Annotated[int, Field(gt=-(2**63), lt=2**63)], ...], OneOrMore] = ()
+    start_nodes: Annotated[tuple[NodeId, ...], OneOrMore] = ()
 
 
 class Service(Section):
@@ -162,7 +181,7 @@ class Fares(Section):
 class Scenario(Section):
     """A city, its demand, a fleet and the rules of service."""
 
-    kind: Annotated[Literal["taxi"], BeforeValidator(lambda kind: str(kind).lower())] = "taxi"
+    kind: Annotated[Literal["taxi"], LowerCase] = "taxi"
     network: Network
     demand: Demand
     fleet: Fleet
@@ -172,7 +191,6 @@ class Scenario(Section):
 
     def files(self) -> list[Path]:
         """Return every data file that the scenario names."""
-        network, demand = self.network, self.demand
-        polygons = network.grid.polygons if network.grid else None
-        named = [network.file, polygons, demand.trips, demand.rates, demand.zones, *demand.history]
+        demand = self.demand
+        named = [self.network.source, demand.trips, demand.rates, demand.zones, *demand.history]
         return list(dict.fromkeys(path for path in named if path))

@@ -1,1 +1,1 @@
-"""Optimisation on bare arrays."""
+"""Optimisation on bare arrays: matching, and the timing, building and improving of routes."""

@@ -1,0 +1,1 @@
+"""Readers for public delivery benchmarks, each under its own published rules."""

@@ -1,0 +1,80 @@
+"""The tables that a finished delivery simulation leaves."""
+
+import numpy as np
+import pandas as pd
+
+from mobisim.engine.delivery.simulation import DeliverySimulation
+from mobisim.engine.delivery.state import LEG_KINDS, SERVED, STATUSES
+from mobisim.engine.records import Records, labels, leg_columns
+from mobisim.solvers.problem import KINDS, VISIT
+
+
+def records_of(simulation: DeliverySimulation) -> Records:
+    """Tabulate a simulation that has run."""
+    return Records(_requests(simulation), _legs(simulation), _vehicles(simulation))
+
+
+def _requests(simulation: DeliverySimulation) -> pd.DataFrame:
+    day, node_id, outcomes = (
+        simulation.day.orders,
+        simulation.city.node_id,
+        simulation.state.outcomes,
+    )
+    orders, served = day.records, outcomes["status"] == SERVED
+    origin = np.where(orders["kind"] == VISIT, orders["destination"], orders["origin"])
+    vehicle = simulation.state.orders["vehicle"].astype(np.int64)
+    columns = {
+        "request_id": day.ids,
+        "request_s": orders["request_s"],
+        "origin_node": _or_missing(node_id[origin], day.on_roads),
+        "destination_node": _or_missing(node_id[orders["destination"]], day.on_roads),
+        "status": labels(outcomes["status"], STATUSES),
+        "vehicle_id": pd.arrays.IntegerArray(vehicle, ~served),
+        "assigned_s": outcomes["assigned_s"],
+        "pickup_s": np.where(orders["kind"] == VISIT, outcomes["dropoff_s"], outcomes["pickup_s"]),
+        "dropoff_s": outcomes["dropoff_s"],
+        "fare": np.zeros(len(orders)),
+        "kind": labels(orders["kind"], KINDS),
+        **{name: orders[name] for name in ("size", "ready_s", "earliest_s")},
+        "latest_s": orders["due_s"],
+        "late_s": np.maximum(0, np.round(outcomes["dropoff_s"] - orders["due_s"], 5)),
+        "service_s": orders["service_s"],
+        "booked": orders["request_s"] <= 0,
+    }
+    return pd.DataFrame(columns)
+
+
+def _or_missing(ids: np.ndarray, present: np.ndarray) -> np.ndarray | pd.arrays.IntegerArray:
+    return ids if present.all() else pd.arrays.IntegerArray(ids, ~present)
+
+
+def _legs(simulation: DeliverySimulation) -> pd.DataFrame:
+    city = simulation.city
+    columns, stop = leg_columns(simulation.state, city.node_id)
+    calls = simulation.state.calls[stop]
+    if city.metric and city.roads is None:  # an instance's table holds seconds
+        gap_m = city.xy_m[columns["to_node"]] - city.xy_m[columns["from_node"]]
+        columns["length_m"] = np.hypot(*gap_m.T)
+    columns["kind"] = labels(calls["kind"], LEG_KINDS)
+    columns["request_id"] = pd.array(simulation.day.orders.ids).take(
+        calls["order"], allow_fill=True
+    )
+    return pd.DataFrame(columns | {"load": calls["load"].round(9), "wait_s": calls["wait_s"]})
+
+
+def _vehicles(simulation: DeliverySimulation) -> pd.DataFrame:
+    day, crews = simulation.day, simulation.day.crews
+    columns = {
+        "vehicle_id": np.arange(len(crews)),
+        "start_node": simulation.city.node_id[crews["node"]],
+        "kind": labels((crews["flight_ms"] > 0).astype(np.int8), ("van", "drone")),
+        "capacity": crews["capacity"],
+        "start_s": crews["ready_s"],
+        "end_s": np.minimum(crews["end_s"], crews["last_pickup_s"]),
+    }
+    if day.vehicle_names is not None:
+        columns["name"] = day.vehicle_names
+    vehicles = pd.DataFrame(columns)
+    if simulation.city.rules.wave_s:  # of an unlimited fleet, those that were used
+        vehicles = vehicles[simulation.state.duties["last_order"] >= 0].reset_index(drop=True)
+    return vehicles

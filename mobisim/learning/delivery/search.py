@@ -1,0 +1,59 @@
+"""The search that annealing policies share, between a view and an answer."""
+
+from typing import Annotated
+
+import numpy as np
+from pydantic import Field
+
+from mobisim.compiled import read_only
+from mobisim.engine.delivery.views import DeliveryView
+from mobisim.solvers.annealing import anneal
+from mobisim.solvers.insertion import insert_each
+from mobisim.solvers.problem import Desk, Plans, Problem
+from mobisim.solvers.route_value import NO_VALUE, RouteValue
+
+Moves = Annotated[int, Field(ge=0, le=10**8)]
+Heat = Annotated[float, Field(ge=0, le=100)]
+MOVES, HEAT = 2000, 0.1
+
+
+def without_holds(view: DeliveryView) -> Problem:
+    """Return the view's problem with every vehicle free to leave."""
+    crews = view.problem.crews.copy()
+    crews["hold_s"] = 0
+    return view.problem._replace(crews=read_only(crews))
+
+
+def improve(
+    problem: Problem,
+    plans: Plans,
+    optional: np.ndarray,
+    moves: int,
+    heat: float,
+    rng: np.random.Generator,
+    value: RouteValue = NO_VALUE,
+) -> Plans:
+    """Return a copy of `plans` with the `optional` orders inserted where they pay, and annealed."""
+    # Room for every new order, or else for a route many times the fleet's mean.
+    room = min(2 * len(optional), 256 + 8 * len(optional) // len(plans.length))
+    plans, optional = plans.with_room(room + 32), np.array(optional, np.int64)
+    desk = Desk.for_plans(plans)
+    insert_each(problem, plans, optional, desk)
+    anneal(problem, plans, optional, int(moves), float(heat), value, desk, rng)
+    return plans
+
+
+def search(view: DeliveryView, moves: int, heat: float, value: RouteValue = NO_VALUE) -> Plans:
+    """Return the best plans found for the accepted orders and as many open ones as pay."""
+    return improve(view.problem, view.plans, view.open, moves, heat, view.rng, value)
+
+
+def changed_routes(view: DeliveryView, plans: Plans) -> dict[int, np.ndarray]:
+    """Return the routes of `plans` that are not the view's."""
+    old = view.plans
+    width = min(old.stops.shape[1], plans.stops.shape[1])
+    differ = (old.stops[:, :width] != plans.stops[:, :width]) & (
+        np.arange(width) < old.length[:, None]
+    )
+    changed = np.flatnonzero((old.length != plans.length) | differ.any(axis=1))
+    return {vehicle: plans.route(vehicle) for vehicle in changed.tolist()}

@@ -1,0 +1,1 @@
+"""Policies that accept orders and route them."""

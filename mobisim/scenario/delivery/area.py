@@ -1,0 +1,108 @@
+"""The places and rules of a delivery scenario: what a policy may know before the day starts."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from mobisim.compiled import read_only
+from mobisim.demand.instances.instance import MINUTE_S, Instance
+from mobisim.errors import InputError
+from mobisim.network.distances import Distances, load_distances
+from mobisim.network.plane import Plane
+from mobisim.network.roads import NO_NODE, Roads
+from mobisim.network.speeds import Speeds
+from mobisim.scenario.city import load_roads
+from mobisim.scenario.delivery.settings import DeliveryScenario, Depot
+from mobisim.solvers.problem import Rules
+
+
+@dataclass(frozen=True, eq=False)
+class Area:
+    """Places, travel times and rules.
+
+    A benchmark instance has no `roads`: its `distances` are seconds, driven at a speed of 1.
+
+    Attributes
+    ----------
+    node_id : each node's id in the records.
+    xy_m : (nodes, 2) positions on a plane.
+    depots : nodes.
+    metric : whether lengths and positions are really metres.
+    """
+
+    node_id: np.ndarray
+    xy_m: np.ndarray
+    distances: Distances
+    speeds: Speeds
+    depots: np.ndarray
+    rules: Rules
+    streets: str
+    roads: Roads | None = None
+    metric: bool = True
+
+    def from_depots_m(self) -> np.ndarray:
+        """Return the road distance from each depot to each node, shape (depots, nodes)."""
+        return self.distances.between(self.depots[:, None], np.arange(len(self.node_id)))
+
+
+def road_area(scenario: DeliveryScenario) -> Area:
+    """Load a scenario's streets, and put its depots on them."""
+    network, service, costs = scenario.network, scenario.service, scenario.costs
+    assert network  # the settings require it
+    roads, streets = load_roads(network)
+    idle_return = service.return_when_idle
+    if idle_return is None:
+        idle_return = scenario.demand.visit_share + scenario.demand.pickup_share < 1
+    rules = Rules(
+        per_m=costs.per_km / 1000,
+        driving_per_s=costs.driving_per_min / MINUTE_S,
+        waiting_per_s=costs.waiting_per_min / MINUTE_S,
+        late_per_s=costs.late_per_min / MINUTE_S,
+        lead_per_s=costs.lead_per_min / MINUTE_S,
+        rejection=costs.rejection,
+        hard_windows=service.windows == "hard",
+        reassign=service.reassign,
+        early_returns=service.early_returns,
+        return_when_idle=idle_return,
+    )
+    return Area(
+        roads.node_id,
+        read_only(Plane.around(roads.lonlat).to_metres(roads.lonlat)),
+        load_distances(roads),
+        Speeds.from_kmh(network.speed_kmh, scenario.demand.start),
+        read_only(np.array([_node_of(depot, roads, network.snap_m) for depot in scenario.depots])),
+        rules,
+        streets,
+        roads,
+    )
+
+
+def instance_area(instance: Instance, name: str) -> Area:
+    """Return a benchmark's own places and rules."""
+    no_neighbours = (read_only(np.zeros((0, 0), kind)) for kind in (np.int32, np.float32))
+    homes = np.unique(instance.crews["home"])
+    return Area(
+        np.arange(len(instance.xy)),
+        read_only(np.ascontiguousarray(instance.xy, np.float64)),
+        Distances(read_only(instance.travel_s), *no_neighbours),
+        Speeds.from_kmh([3.6], 0),
+        read_only(homes[homes >= 0]),
+        instance.rules,
+        f"{name}: {instance.title}, under its own rules",
+        metric=instance.metric,
+    )
+
+
+def _node_of(depot: Depot, roads: Roads, snap_m: float) -> int:
+    if depot.node is None:
+        node = roads.snap(np.array([[depot.lon, depot.lat]]), snap_m)[0]
+        problem = (
+            f"no road lies within {snap_m:g} m of lon {depot.lon}, lat {depot.lat}. "
+            "Are the two swapped?"
+        )
+    else:
+        node = roads.find(np.array([depot.node]))[0]
+        problem = f"node {depot.node} is not in the strongly connected part of the road network."
+    if node == NO_NODE:
+        raise InputError(f"depots: {problem}")
+    return int(node)

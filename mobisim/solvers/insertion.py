@@ -1,0 +1,211 @@
+"""Put an order into a route at the least cost, or take it out."""
+
+import numpy as np
+
+from mobisim.compiled import NONE, kernel, lean_kernel, shared_kernel
+from mobisim.network.speeds import HOUR_S
+from mobisim.solvers.problem import VISIT, Desk, Plans, Problem
+from mobisim.solvers.timing import TOLERANCE, arrives_s, leg_m, service_cost, sets_out_s, walk
+
+
+@lean_kernel
+def insert(
+    stops: np.ndarray, count: int, order: int, load_at: int, drop_at: int, into: np.ndarray
+) -> int:
+    """Write the route with `order` added to `into`, which may be `stops`; return its length.
+
+    The order goes before the stop now at `drop_at`, and a new loading stop before the one at
+    `load_at`, unless that is NONE.
+    """
+    added = 1 if load_at == NONE else 2
+    for position in range(count - 1, -1, -1):
+        shift = added if position >= drop_at else int(0 <= load_at <= position)
+        into[position + shift] = stops[position]
+    into[drop_at + added - 1] = order
+    if load_at != NONE:
+        into[load_at] = ~order
+    return count + added
+
+
+@lean_kernel
+def remove(stops: np.ndarray, count: int, position: int) -> int:
+    """Take out one stop and return the new length. `walk` clears a loading stop left idle."""
+    for later in range(position + 1, count):
+        stops[later - 1] = stops[later]
+    return count - 1
+
+
+@lean_kernel
+def is_working(crew: np.record) -> bool:
+    """Whether a vehicle can still be given new work."""
+    return crew.ready_s <= min(crew.end_s, crew.last_pickup_s)
+
+
+@lean_kernel
+def repeats_previous(problem: Problem, plans: Plans, vehicle: int) -> bool:
+    """Whether a vehicle is idle, and no different from the one before it."""
+    if vehicle == 0 or plans.length[vehicle] or plans.length[vehicle - 1]:
+        return False
+    one, other = problem.crews[vehicle], problem.crews[vehicle - 1]
+    return (
+        (one.resting and other.resting)
+        and (one.node, one.home, one.ready_s) == (other.node, other.home, other.ready_s)
+        and (one.end_s, one.last_pickup_s) == (other.end_s, other.last_pickup_s)
+        and (one.capacity, one.flight_ms) == (other.capacity, other.flight_ms)
+    )
+
+
+@shared_kernel
+def cheapest(
+    problem: Problem,
+    vehicle: int,
+    stops: np.ndarray,
+    count: int,
+    index: int,
+    bound: float,
+    early_returns: bool,
+    desk: Desk,
+) -> tuple[float, int, int]:
+    """Return the least cost of adding an order to a route, and the places to give `insert`.
+
+    The cost is infinite if none is below `bound`. `desk.trace` is left with the route as it is.
+    Time windows, capacity and the detour rule out most places; `walk` judges the rest.
+    """
+    orders, rules, crew = problem.orders, problem.rules, problem.crews[vehicle]
+    order, trace = orders[index], desk.trace
+    best, best_load, best_drop = np.inf, NONE, NONE
+    if crew.ready_s > order.limit_s or count + 2 > len(desk.trial):
+        return best, best_load, best_drop
+    cost, count = walk(problem, vehicle, stops, count, trace, True)
+    if cost == np.inf:
+        return best, best_load, best_drop
+    saving = rules.waiting_per_s * _look_back(problem, crew, trace, count)
+    per_m = rules.per_m + rules.driving_per_s / _top_speed_ms(problem, crew, trace[count].arrive_s)
+    carried = order.kind != VISIT
+    needs_loading = carried and not order.aboard
+    may_load = needs_loading or (not carried and order.size > 0 and not rules.one_trip)
+    size = order.size if needs_loading else 0.0
+    before_s = order.service_s * rules.service_before
+    early_returns = early_returns and rules.early_returns
+
+    # Each start is one way to have the order aboard: as things are (-1), through a new loading
+    # stop before stop k (2k), or through stop k itself (2k + 1). A drone's queue only grows.
+    first = 2 * count if crew.flight_ms and needs_loading else int(needs_loading) - 1
+    for start in range(first, 2 * count + 1 if may_load else 0):
+        place, load_at, detour_m = max(0, start) // 2, NONE, 0.0
+        node, clock_s, load, aboard = crew.node, crew.ready_s, crew.load, crew.aboard
+        if place:
+            last = trace[place - 1]
+            node, clock_s, load, aboard = last.node, last.free_s, last.load, last.aboard
+        if clock_s > order.limit_s:
+            break
+        step = trace[place]
+        if start >= 0 and start % 2:
+            if not (needs_loading and _loads_from(orders, stops[place], order.source)):
+                continue
+            if order.ready_s > step.latest_s + step.before_s + TOLERANCE:
+                continue
+            node, clock_s = step.node, max(step.free_s, order.ready_s + step.after_s)
+            load, place = step.load, place + 1
+        elif start >= 0:
+            if (aboard and not early_returns) or order.ready_s > step.latest_s:
+                continue
+            if place and _loads_from(orders, stops[place - 1], order.source):
+                continue
+            load_at, detour_m = place, leg_m(problem, crew, node, order.origin)
+            lead_s = order.collect_s * rules.service_before
+            event_s = max(arrives_s(problem, crew, clock_s, detour_m) + lead_s, order.ready_s)
+            node, clock_s = order.origin, event_s + order.collect_s - lead_s
+
+        for drop_at in range(place, count + 1):
+            step = trace[drop_at]
+            if clock_s > min(order.limit_s, step.latest_s) + TOLERANCE:
+                break
+            if load + size > crew.capacity + TOLERANCE:
+                break
+            if order.earliest_s <= step.latest_s + TOLERANCE:
+                there_m = leg_m(problem, crew, node, order.destination)
+                event_s = arrives_s(problem, crew, clock_s, there_m) + before_s
+                event_s = max(event_s, order.earliest_s)
+                leave_s = event_s + order.service_s - before_s
+                if event_s <= order.limit_s + TOLERANCE and leave_s <= step.latest_s + TOLERANCE:
+                    on_m = _onward_m(problem, crew, order.destination, step)
+                    least = per_m * (detour_m + there_m + on_m - step.length_m) - saving
+                    if (
+                        least + service_cost(problem, order, event_s) < bound
+                        and arrives_s(problem, crew, leave_s, on_m) <= step.latest_s + TOLERANCE
+                    ):
+                        length = insert(stops, count, index, load_at, drop_at, desk.trial)
+                        trial = walk(problem, vehicle, desk.trial, length, desk.trial_trace, True)
+                        if trial[0] - cost < bound:
+                            best, best_load, best_drop = trial[0] - cost, load_at, drop_at
+                            bound = best - TOLERANCE
+            if drop_at == count:
+                break
+            if start >= 0 and stops[drop_at] < 0:
+                if not early_returns or _loads_from(orders, stops[drop_at], order.source):
+                    break
+            length_m = step.length_m
+            if drop_at == load_at:
+                length_m = leg_m(problem, crew, node, step.node)
+                detour_m += length_m - step.length_m
+            arrive_s = arrives_s(problem, crew, clock_s, length_m)
+            if arrive_s > step.latest_s + TOLERANCE:
+                break
+            node, load = step.node, step.load
+            clock_s = max(arrive_s + step.before_s, step.opens_s) + step.after_s
+    return best, best_load, best_drop
+
+
+@kernel
+def insert_each(problem: Problem, plans: Plans, wanted: np.ndarray, desk: Desk) -> None:
+    """Give each order in turn its cheapest place in the fleet, if that beats refusing it."""
+    for index in wanted:
+        best, chosen = problem.rules.rejection, (NONE, NONE, NONE)
+        for vehicle in range(len(plans.length)):
+            if not is_working(problem.crews[vehicle]) or repeats_previous(problem, plans, vehicle):
+                continue
+            stops, count = plans.stops[vehicle], np.int64(plans.length[vehicle])
+            added, load_at, drop_at = cheapest(
+                problem, vehicle, stops, count, np.int64(index), best, True, desk
+            )
+            if added < np.inf:
+                best, chosen = added - TOLERANCE, (vehicle, load_at, drop_at)
+        vehicle, load_at, drop_at = chosen
+        if vehicle != NONE:
+            stops = plans.stops[vehicle]
+            count = insert(stops, plans.length[vehicle], index, load_at, drop_at, stops)
+            plans.length[vehicle] = walk(problem, vehicle, stops, count, desk.trace, True)[1]
+
+
+@lean_kernel
+def _loads_from(orders: np.ndarray, stop: int, source: int) -> bool:
+    return stop < 0 and orders[~stop].source == source
+
+
+@lean_kernel
+def _onward_m(problem: Problem, crew: np.record, node: int, step: np.record) -> float:
+    return 0.0 if step.node == NONE else leg_m(problem, crew, node, step.node)
+
+
+@lean_kernel
+def _look_back(problem: Problem, crew: np.record, trace: np.ndarray, count: int) -> float:
+    """Fill in each stop's latest arrival, and return the route's waiting time."""
+    trace[count].latest_s, wait_s = crew.end_s, 0.0
+    for position in range(count - 1, -1, -1):
+        step, following = trace[position], trace[position + 1]
+        leave_s = sets_out_s(problem, crew, following.latest_s, following.length_m)
+        step.latest_s = min(step.limit_s, leave_s - step.after_s) - step.before_s
+        wait_s += step.wait_s
+    return wait_s
+
+
+@lean_kernel
+def _top_speed_ms(problem: Problem, crew: np.record, until_s: float) -> float:
+    """Return the best speed of the route's hours and the next, which bounds a detour's time."""
+    speeds, top_ms = problem.speeds, crew.flight_ms
+    if not top_ms:
+        first = int((crew.ready_s + speeds.start_s) / HOUR_S)
+        for hour in range(first, min(first + 24, int((until_s + speeds.start_s) / HOUR_S) + 2)):
+            top_ms = max(top_ms, speeds.hourly_ms[hour % 24])
+    return top_ms
