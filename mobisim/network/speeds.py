@@ -33,6 +33,14 @@ class Speeds(NamedTuple):
 
 
 @lean_kernel
+def hour_around(speeds: Speeds, time_s: float) -> tuple[float, float, float]:
+    """Return the speed at `time_s`, and when its hour begins and ends."""
+    hour = int(np.floor((time_s + speeds.start_s) / HOUR_S))
+    begins_s = hour * HOUR_S - speeds.start_s
+    return speeds.hourly_ms[hour % 24], begins_s, begins_s + HOUR_S
+
+
+@lean_kernel
 def arrival_s(speeds: Speeds, depart_s: float, length_m: float) -> float:
     """Return when a vehicle that leaves at `depart_s` has driven `length_m`."""
     hour = int((depart_s + speeds.start_s) / HOUR_S)
@@ -50,8 +58,6 @@ def arrival_s(speeds: Speeds, depart_s: float, length_m: float) -> float:
 @lean_kernel
 def departure_s(speeds: Speeds, arrive_s: float, length_m: float) -> float:
     """Return when a vehicle must leave to have driven `length_m` at `arrive_s`."""
-    if arrive_s == np.inf:
-        return arrive_s
     hour = int(np.ceil((arrive_s + speeds.start_s) / HOUR_S))
     while True:
         hour -= 1

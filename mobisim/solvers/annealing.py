@@ -8,10 +8,10 @@ from mobisim.compiled import NONE, kernel, lean_kernel, shared_kernel
 from mobisim.network.distances import road_m
 from mobisim.solvers import moves
 from mobisim.solvers.insertion import is_working, remove, repeats_previous
-from mobisim.solvers.moves import EITHER, LONGEST_STRING, MOST_LOOSE, Draft, pick
+from mobisim.solvers.moves import EITHER, FIRST, LONGEST_STRING, MOST_LOOSE, Draft, pick
 from mobisim.solvers.problem import PICKUP, Desk, Plans, Problem
 from mobisim.solvers.route_value import FEATURES, RouteValue, describe, embed, fleet_value
-from mobisim.solvers.timing import walk
+from mobisim.solvers.timing import LENIENT, STRICT, walk
 
 COOLING = 0.02  # the last temperature over the first
 SPARE_VEHICLES = 4  # of many that are idle and alike, this many take part
@@ -62,7 +62,7 @@ def anneal(
     planned = 0
     for vehicle in range(vehicles):
         stops, count = plans.stops[vehicle], np.int64(plans.length[vehicle])
-        costs[vehicle] = walk(problem, vehicle, stops, count, desk.trace, False)[0]
+        costs[vehicle] = walk(problem, vehicle, stops, count, desk.trace, LENIENT)[0]
         planned += _orders_in(stops, count)
         if valued:
             describe(problem, value, vehicle, stops, count, desk.trace, features)
@@ -83,7 +83,7 @@ def anneal(
         for side in range(sides):
             vehicle, stops = draft.vehicles[side], draft_plans.stops[side]
             count = np.int64(draft_plans.length[side])
-            new_costs[side], count = walk(problem, vehicle, stops, count, desk.trace, True)
+            new_costs[side], count = walk(problem, vehicle, stops, count, desk.trace, STRICT)
             draft_plans.length[side] = count
             lost = _orders_in(plans.stops[vehicle], plans.length[vehicle]) - _orders_in(
                 stops, count
@@ -198,7 +198,7 @@ def _propose(
     return (
         moves.settle(problem, draft, desk)
         and moves.place(problem, draft, order, side, np.inf, desk)
-        and (loose == 1 or moves.place(problem, draft, draft.loose[1], 0, np.inf, desk))
+        and (loose == 1 or moves.place(problem, draft, draft.loose[1], FIRST, np.inf, desk))
     )
 
 

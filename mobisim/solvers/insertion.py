@@ -5,7 +5,16 @@ import numpy as np
 from mobisim.compiled import NONE, kernel, lean_kernel, shared_kernel
 from mobisim.network.speeds import HOUR_S
 from mobisim.solvers.problem import VISIT, Desk, Plans, Problem
-from mobisim.solvers.timing import TOLERANCE, arrives_s, leg_m, service_cost, sets_out_s, walk
+from mobisim.solvers.timing import (
+    STRICT,
+    TOLERANCE,
+    arrives,
+    leg_m,
+    pace_of,
+    service_cost,
+    sets_out,
+    walk,
+)
 
 
 @lean_kernel
@@ -76,7 +85,7 @@ def cheapest(
     best, best_load, best_drop = np.inf, NONE, NONE
     if crew.ready_s > order.limit_s or count + 2 > len(desk.trial):
         return best, best_load, best_drop
-    cost, count = walk(problem, vehicle, stops, count, trace, True)
+    cost, count = walk(problem, vehicle, stops, count, trace, STRICT)
     if cost == np.inf:
         return best, best_load, best_drop
     saving = rules.waiting_per_s * _look_back(problem, crew, trace, count)
@@ -86,7 +95,7 @@ def cheapest(
     may_load = needs_loading or (not carried and order.size > 0 and not rules.one_trip)
     size = order.size if needs_loading else 0.0
     before_s = order.service_s * rules.service_before
-    early_returns = early_returns and rules.early_returns
+    early_returns, pace = early_returns and rules.early_returns, pace_of(problem, crew)
 
     # Each start is one way to have the order aboard: as things are (-1), through a new loading
     # stop before stop k (2k), or through stop k itself (2k + 1). A drone's queue only grows.
@@ -114,7 +123,8 @@ def cheapest(
                 continue
             load_at, detour_m = place, leg_m(problem, crew, node, order.origin)
             lead_s = order.collect_s * rules.service_before
-            event_s = max(arrives_s(problem, crew, clock_s, detour_m) + lead_s, order.ready_s)
+            arrive_s, pace = arrives(problem, pace, clock_s, detour_m)
+            event_s = max(arrive_s + lead_s, order.ready_s)
             node, clock_s = order.origin, event_s + order.collect_s - lead_s
 
         for drop_at in range(place, count + 1):
@@ -125,18 +135,18 @@ def cheapest(
                 break
             if order.earliest_s <= step.latest_s + TOLERANCE:
                 there_m = leg_m(problem, crew, node, order.destination)
-                event_s = arrives_s(problem, crew, clock_s, there_m) + before_s
-                event_s = max(event_s, order.earliest_s)
+                arrive_s, pace = arrives(problem, pace, clock_s, there_m)
+                event_s = max(arrive_s + before_s, order.earliest_s)
                 leave_s = event_s + order.service_s - before_s
                 if event_s <= order.limit_s + TOLERANCE and leave_s <= step.latest_s + TOLERANCE:
                     on_m = _onward_m(problem, crew, order.destination, step)
                     least = per_m * (detour_m + there_m + on_m - step.length_m) - saving
                     if (
                         least + service_cost(problem, order, event_s) < bound
-                        and arrives_s(problem, crew, leave_s, on_m) <= step.latest_s + TOLERANCE
+                        and arrives(problem, pace, leave_s, on_m)[0] <= step.latest_s + TOLERANCE
                     ):
                         length = insert(stops, count, index, load_at, drop_at, desk.trial)
-                        trial = walk(problem, vehicle, desk.trial, length, desk.trial_trace, True)
+                        trial = walk(problem, vehicle, desk.trial, length, desk.trial_trace, STRICT)
                         if trial[0] - cost < bound:
                             best, best_load, best_drop = trial[0] - cost, load_at, drop_at
                             bound = best - TOLERANCE
@@ -149,7 +159,7 @@ def cheapest(
             if drop_at == load_at:
                 length_m = leg_m(problem, crew, node, step.node)
                 detour_m += length_m - step.length_m
-            arrive_s = arrives_s(problem, crew, clock_s, length_m)
+            arrive_s, pace = arrives(problem, pace, clock_s, length_m)
             if arrive_s > step.latest_s + TOLERANCE:
                 break
             node, load = step.node, step.load
@@ -167,7 +177,7 @@ def insert_each(problem: Problem, plans: Plans, wanted: np.ndarray, desk: Desk) 
                 continue
             stops, count = plans.stops[vehicle], np.int64(plans.length[vehicle])
             added, load_at, drop_at = cheapest(
-                problem, vehicle, stops, count, np.int64(index), best, True, desk
+                problem, vehicle, stops, count, np.int64(index), best, np.True_, desk
             )
             if added < np.inf:
                 best, chosen = added - TOLERANCE, (vehicle, load_at, drop_at)
@@ -175,7 +185,7 @@ def insert_each(problem: Problem, plans: Plans, wanted: np.ndarray, desk: Desk) 
         if vehicle != NONE:
             stops = plans.stops[vehicle]
             count = insert(stops, plans.length[vehicle], index, load_at, drop_at, stops)
-            plans.length[vehicle] = walk(problem, vehicle, stops, count, desk.trace, True)[1]
+            plans.length[vehicle] = walk(problem, vehicle, stops, count, desk.trace, STRICT)[1]
 
 
 @lean_kernel
@@ -191,10 +201,10 @@ def _onward_m(problem: Problem, crew: np.record, node: int, step: np.record) -> 
 @lean_kernel
 def _look_back(problem: Problem, crew: np.record, trace: np.ndarray, count: int) -> float:
     """Fill in each stop's latest arrival, and return the route's waiting time."""
-    trace[count].latest_s, wait_s = crew.end_s, 0.0
+    trace[count].latest_s, wait_s, pace = crew.end_s, 0.0, pace_of(problem, crew)
     for position in range(count - 1, -1, -1):
         step, following = trace[position], trace[position + 1]
-        leave_s = sets_out_s(problem, crew, following.latest_s, following.length_m)
+        leave_s, pace = sets_out(problem, pace, following.latest_s, following.length_m)
         step.latest_s = min(step.limit_s, leave_s - step.after_s) - step.before_s
         wait_s += step.wait_s
     return wait_s

@@ -7,11 +7,11 @@ import numpy as np
 from mobisim.compiled import NONE, lean_kernel, shared_kernel
 from mobisim.solvers.insertion import cheapest, insert, remove
 from mobisim.solvers.problem import VISIT, Desk, Plans, Problem
-from mobisim.solvers.timing import walk
+from mobisim.solvers.timing import STRICT, walk
 
 LONGEST_STRING = 4
 MOST_LOOSE = 2 * LONGEST_STRING + 4
-EITHER = 2
+FIRST, EITHER = np.int64(0), np.int64(2)  # numba would compile anew for each plain constant
 
 
 class Draft(NamedTuple):
@@ -112,7 +112,9 @@ def settle(problem: Problem, draft: Draft, desk: Desk) -> bool:
         vehicle = draft.vehicles[side]
         if vehicle != NONE:
             stops, count = draft.plans.stops[side], np.int64(draft.plans.length[side])
-            cost, draft.plans.length[side] = walk(problem, vehicle, stops, count, desk.trace, True)
+            cost, draft.plans.length[side] = walk(
+                problem, vehicle, stops, count, desk.trace, STRICT
+            )
             if cost == np.inf:
                 return False
     return True
@@ -129,7 +131,9 @@ def place(problem: Problem, draft: Draft, index: int, sides: int, bound: float, 
         if vehicle == NONE or sides == 1 - side or (pinned and order.vehicle != vehicle):
             continue
         stops, count = plans.stops[side], np.int64(plans.length[side])
-        added, load_at, drop_at = cheapest(problem, vehicle, stops, count, index, bound, True, desk)
+        added, load_at, drop_at = cheapest(
+            problem, vehicle, stops, count, index, bound, np.True_, desk
+        )
         if added < np.inf:
             bound, chosen = added, (side, load_at, drop_at)
     side, load_at, drop_at = chosen
@@ -138,6 +142,6 @@ def place(problem: Problem, draft: Draft, index: int, sides: int, bound: float, 
     stops = plans.stops[side]
     count = insert(stops, plans.length[side], index, load_at, drop_at, stops)
     if load_at != NONE:  # the new stop may have taken over all of another's cargo
-        count = walk(problem, draft.vehicles[side], stops, count, desk.trace, True)[1]
+        count = walk(problem, draft.vehicles[side], stops, count, desk.trace, STRICT)[1]
     plans.length[side] = count
     return True

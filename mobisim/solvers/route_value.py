@@ -10,7 +10,7 @@ import numpy as np
 
 from mobisim.compiled import kernel, shared_kernel, vector_kernel
 from mobisim.solvers.problem import PICKUP, Desk, Plans, Problem
-from mobisim.solvers.timing import walk
+from mobisim.solvers.timing import LENIENT, walk
 
 HOUR_S = 3600.0
 # The day ahead is cut at these shares of its span, more finely where it is near.
@@ -150,6 +150,6 @@ def survey(
     cost, features = 0.0, np.zeros((len(plans.length), FEATURES), np.float32)
     for vehicle in range(len(plans.length)):
         stops, count = plans.stops[vehicle], np.int64(plans.length[vehicle])
-        cost += walk(problem, vehicle, stops, count, desk.trace, False)[0]
+        cost += walk(problem, vehicle, stops, count, desk.trace, LENIENT)[0]
         describe(problem, value, vehicle, stops, count, desk.trace, features[vehicle])
     return cost, features

@@ -6,7 +6,7 @@ import numpy as np
 
 from mobisim.compiled import NONE, lean_kernel, shared_kernel
 from mobisim.network.distances import road_m
-from mobisim.network.speeds import arrival_s, departure_s
+from mobisim.network.speeds import arrival_s, departure_s, hour_around
 from mobisim.solvers.problem import PARCEL, PICKUP, VISIT, Problem
 
 FAULTS = (
@@ -21,6 +21,11 @@ FAULTS = (
 LATE, OVERLOAD, NOT_LOADED, NOT_ITS_OWN, NO_LOADING, NOT_BY_AIR, OVERTIME = range(len(FAULTS))
 # Keeps a stop that is exactly on time, or a load that exactly fits, from being lost to rounding.
 TOLERANCE = 1e-6
+# NumPy's, because numba would compile `walk` again for each plain constant.
+STRICT, LENIENT = np.True_, np.False_
+
+# A speed and the times between which it holds. Carrying it along a route saves a look-up a leg.
+Pace = tuple[float, float, float]
 
 
 @lean_kernel
@@ -37,19 +42,31 @@ def leg_m(problem: Problem, crew: np.record, origin: int, destination: int) -> f
 
 
 @lean_kernel
-def arrives_s(problem: Problem, crew: np.record, depart_s: float, length_m: float) -> float:
-    """Return when this vehicle ends a leg."""
+def pace_of(problem: Problem, crew: np.record) -> Pace:
+    """Return a vehicle's pace as it sets out."""
     if crew.flight_ms:
-        return depart_s + length_m / crew.flight_ms
-    return arrival_s(problem.speeds, depart_s, length_m)
+        return crew.flight_ms, -np.inf, np.inf
+    return hour_around(problem.speeds, crew.ready_s)
 
 
 @lean_kernel
-def sets_out_s(problem: Problem, crew: np.record, arrive_s: float, length_m: float) -> float:
-    """Return when this vehicle must begin a leg."""
-    if crew.flight_ms:
-        return arrive_s - length_m / crew.flight_ms
-    return departure_s(problem.speeds, arrive_s, length_m)
+def arrives(problem: Problem, pace: Pace, depart_s: float, length_m: float) -> tuple[float, Pace]:
+    """Return when a leg ends, and the pace then."""
+    arrive_s = depart_s + length_m / pace[0]
+    if pace[1] <= depart_s and arrive_s <= pace[2]:
+        return arrive_s, pace
+    arrive_s = arrival_s(problem.speeds, depart_s, length_m)
+    return arrive_s, hour_around(problem.speeds, arrive_s)
+
+
+@lean_kernel
+def sets_out(problem: Problem, pace: Pace, arrive_s: float, length_m: float) -> tuple[float, Pace]:
+    """Return when a leg must begin, and the pace then."""
+    depart_s = arrive_s - length_m / pace[0]
+    if (pace[1] <= depart_s and arrive_s <= pace[2]) or arrive_s == np.inf:
+        return depart_s, pace
+    depart_s = departure_s(problem.speeds, arrive_s, length_m)
+    return depart_s, hour_around(problem.speeds, depart_s)
 
 
 @shared_kernel
@@ -66,7 +83,7 @@ def walk(
     orders, rules, crew = problem.orders, problem.rules, problem.crews[vehicle]
     node, clock_s, idle_s, resting = crew.node, crew.ready_s, crew.idle_s, crew.resting
     load, gathered, aboard = crew.load, crew.gathered, crew.aboard
-    cost, kept, loaded = 0.0, 0, 0
+    cost, kept, loaded, pace = 0.0, 0, 0, pace_of(problem, crew)
     for position in range(count):
         stop, step, at_depot = stops[position], trace[kept], False
         if stop < 0:
@@ -100,7 +117,8 @@ def walk(
             return _fault(trace, NOT_BY_AIR, index)
 
         before_s, length_m = service_s * rules.service_before, leg_m(problem, crew, node, target)
-        depart_s, arrive_s = clock_s, arrives_s(problem, crew, clock_s, length_m)
+        depart_s = clock_s
+        arrive_s, pace = arrives(problem, pace, depart_s, length_m)
         opens_s = opens_s if kept else max(opens_s, crew.hold_s)
         charge_s = crew.charge_s if at_depot and not (resting and node == target) else 0.0
         event_s = max(arrive_s + charge_s + before_s, opens_s)
@@ -110,11 +128,16 @@ def walk(
         step.free_s = event_s + step.after_s
         if not rules.wave_s:  # waves leave on the hour
             if at_depot and stops[position + 1] >= 0:
-                leave_s = _just_in_time_s(problem, crew, target, orders[stops[position + 1]])
-                event_s = max(event_s, min(leave_s - step.after_s, step.limit_s))
+                first = orders[stops[position + 1]]
+                there_s = first.earliest_s - first.service_s * rules.service_before
+                if there_s > step.free_s:
+                    there_m = leg_m(problem, crew, target, first.destination)
+                    leave_s = sets_out(problem, pace, there_s, there_m)[0]
+                    event_s = max(event_s, min(leave_s - step.after_s, step.limit_s))
             elif not at_depot and event_s - before_s > arrive_s + TOLERANCE:
                 arrive_s = event_s - before_s
-                depart_s = max(clock_s, sets_out_s(problem, crew, arrive_s, length_m))
+                depart_s, pace = sets_out(problem, pace, arrive_s, length_m)
+                depart_s = max(clock_s, depart_s)
         step.wait_s = 0.0 if resting else depart_s - idle_s
         step.wait_s += 0.0 if at_depot else event_s - before_s - arrive_s
         cost += rules.per_m * length_m + rules.driving_per_s * (arrive_s - depart_s)
@@ -134,7 +157,7 @@ def walk(
     step.node, step.length_m, step.wait_s = crew.home, 0.0, 0.0
     if crew.home != NONE:
         step.length_m = leg_m(problem, crew, node, crew.home)
-    step.depart_s, step.arrive_s = clock_s, arrives_s(problem, crew, clock_s, step.length_m)
+    step.depart_s, step.arrive_s = clock_s, arrives(problem, pace, clock_s, step.length_m)[0]
     if strict and kept and step.arrive_s > crew.end_s + TOLERANCE:
         return _fault(trace, OVERTIME, NONE)
     cost += rules.per_m * step.length_m + rules.driving_per_s * (step.arrive_s - clock_s)
@@ -168,12 +191,6 @@ def _cargo(
             index = index if number else stop
             number, size, ready_s = number + 1, size + order.size, max(ready_s, order.ready_s)
     return index, number, size, ready_s
-
-
-@lean_kernel
-def _just_in_time_s(problem: Problem, crew: np.record, node: int, order: np.record) -> float:
-    arrive_s = order.earliest_s - order.service_s * problem.rules.service_before
-    return sets_out_s(problem, crew, arrive_s, leg_m(problem, crew, node, order.destination))
 
 
 @lean_kernel

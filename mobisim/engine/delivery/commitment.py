@@ -15,7 +15,7 @@ from mobisim.engine.delivery.state import (
 from mobisim.engine.plans import append_stop, move_vehicles
 from mobisim.solvers.insertion import remove
 from mobisim.solvers.problem import PICKUP, VISIT, Problem
-from mobisim.solvers.timing import sets_out_s, walk
+from mobisim.solvers.timing import LENIENT, pace_of, sets_out, walk
 
 
 @kernel
@@ -56,14 +56,14 @@ def schedule(problem: Problem, state: State, vehicle: int, horizon_s: float) -> 
     elif rules.return_when_idle:
         duty.commit_s = crew.ready_s
     else:
-        last_s = sets_out_s(problem, crew, duty.end_s, step.length_m)
+        last_s = sets_out(problem, pace_of(problem, crew), duty.end_s, step.length_m)[0]
         duty.commit_s = max(crew.ready_s, min(horizon_s, last_s))
 
 
 @shared_kernel
 def _trace(problem: Problem, state: State, vehicle: int) -> int:
     stops, length = state.plans.stops[vehicle], state.plans.length
-    count = walk(problem, vehicle, stops, np.int64(length[vehicle]), state.desk.trace, False)[1]
+    count = walk(problem, vehicle, stops, np.int64(length[vehicle]), state.desk.trace, LENIENT)[1]
     length[vehicle] = count
     return count
 

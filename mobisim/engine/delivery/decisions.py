@@ -16,7 +16,7 @@ from mobisim.engine.delivery.state import SERVED, State
 from mobisim.engine.delivery.views import DeliveryView
 from mobisim.solvers.insertion import is_working
 from mobisim.solvers.problem import Plans, Problem
-from mobisim.solvers.timing import FAULTS, OVERTIME, walk
+from mobisim.solvers.timing import FAULTS, OVERTIME, STRICT, walk
 
 MAX_HOLD_S = 31 * 86400.0
 
@@ -130,7 +130,7 @@ def _adopt(change: Change, problem: Problem, state: State, now_s: float, horizon
         crew = state.crews[vehicle]
         old_hold_s, crew.hold_s = crew.hold_s, change.hold_s[row]
         cost, new.length[row] = walk(
-            problem, vehicle, new.stops[row], np.int64(new.length[row]), trace, True
+            problem, vehicle, new.stops[row], np.int64(new.length[row]), trace, STRICT
         )
         crew.hold_s = old_hold_s
         if cost < math.inf and new.length[row] and problem.rules.one_trip and not is_working(crew):

@@ -5,7 +5,7 @@ import numpy as np
 from mobisim.compiled import NONE, kernel, record
 from mobisim.solvers.insertion import cheapest, insert, is_working, repeats_previous
 from mobisim.solvers.problem import PICKUP, Desk, Plans, Problem
-from mobisim.solvers.timing import walk
+from mobisim.solvers.timing import LENIENT, STRICT, walk
 
 OFFER = record(
     cost="f8",
@@ -50,7 +50,7 @@ def find_offers(problem: Problem, plans: Plans, index: int, desk: Desk) -> np.nd
             to_depot = load_at != NONE and problem.orders[index].kind != PICKUP
             offer.early_return = to_depot and aboard > 0
             length = insert(stops, count, index, load_at, drop_at, desk.trial)
-            length = walk(problem, vehicle, desk.trial, length, desk.trial_trace, True)[1]
+            length = walk(problem, vehicle, desk.trial, length, desk.trial_trace, STRICT)[1]
             busy_s, length_m = workload(desk.trace, count)
             new_busy_s, new_length_m = workload(desk.trial_trace, length)
             offer.detour_s, offer.detour_m = new_busy_s - busy_s, new_length_m - length_m
@@ -79,7 +79,7 @@ def route_totals(problem: Problem, plans: Plans, desk: Desk) -> np.ndarray:
     totals = np.empty((3, len(plans.length)))
     for vehicle in range(len(plans.length)):
         stops, count = plans.stops[vehicle], np.int64(plans.length[vehicle])
-        totals[0, vehicle] = walk(problem, vehicle, stops, count, desk.trace, False)[0]
+        totals[0, vehicle] = walk(problem, vehicle, stops, count, desk.trace, LENIENT)[0]
         totals[1, vehicle] = workload(desk.trace, count)[0]
         totals[2, vehicle] = desk.trace[count].arrive_s
     return totals
