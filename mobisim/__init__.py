@@ -1,4 +1,4 @@
-"""Fast simulation of mobility-on-demand fleets on road graphs."""
+"""Fast simulation of mobility-on-demand and delivery fleets on road graphs."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
@@ -7,6 +7,8 @@ from mobisim.errors import InputError, PolicyError
 
 if TYPE_CHECKING:
     from mobisim.engine.decisions import Chosen
+    from mobisim.engine.delivery.decisions import DeliveryPolicy, Routes
+    from mobisim.engine.delivery.views import DeliveryView
     from mobisim.engine.taxi.decisions import DispatchPolicy, Weights
     from mobisim.engine.taxi.views import DispatchView
     from mobisim.studies.checking import check_policy
@@ -17,11 +19,14 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 __all__ = [
     "Chosen",
+    "DeliveryPolicy",
+    "DeliveryView",
     "DispatchPolicy",
     "DispatchView",
     "InputError",
     "PolicyError",
     "Result",
+    "Routes",
     "Weights",
     "check_policy",
     "load",
@@ -32,9 +37,12 @@ __all__ = [
 # Loaded on first use, so that `mobisim --help` imports neither numba nor pandas.
 _LAZY = {
     "Chosen": "engine.decisions:Chosen",
+    "DeliveryPolicy": "engine.delivery.decisions:DeliveryPolicy",
+    "DeliveryView": "engine.delivery.views:DeliveryView",
     "DispatchPolicy": "engine.taxi.decisions:DispatchPolicy",
     "DispatchView": "engine.taxi.views:DispatchView",
     "Result": "studies.results:Result",
+    "Routes": "engine.delivery.decisions:Routes",
     "Weights": "engine.taxi.decisions:Weights",
     "check_policy": "studies.checking:check_policy",
     "list": "studies.listing:catalogue",

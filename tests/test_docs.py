@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from mobisim.learning.settings import Training
+from mobisim.learning.dispatch.settings import Training
 from mobisim.scenario import settings
 
 ROOT = Path(__file__).parent.parent

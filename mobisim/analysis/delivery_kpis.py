@@ -6,6 +6,8 @@ import numpy as np
 
 from mobisim.analysis.kpis import statistic_of
 from mobisim.demand.dynamism import degrees_of_dynamism
+from mobisim.engine.delivery.records import records_of
+from mobisim.engine.delivery.simulation import DeliverySimulation
 from mobisim.engine.records import Records
 from mobisim.solvers.problem import Rules
 
@@ -55,3 +57,9 @@ def delivery_kpis(
         **dict(zip(("dod", "dod_effective", "dod_time_windows"), dynamism, strict=True)),
         "unserved": requests.status[~served].value_counts().sort_index().to_dict(),
     }
+
+
+def cost_of(simulation: DeliverySimulation) -> float:
+    """Return what a finished day cost."""
+    city, records = simulation.city, records_of(simulation)
+    return delivery_kpis(records, city.rules, horizon_s=1.0, metric=city.metric)["cost"]

@@ -1,1 +1,1 @@
-"""Value functions, and how they are learned."""
+"""Training: workers, rounds, checkpoints and stored weights, and what each problem learns."""

@@ -1,5 +1,8 @@
 """Choose where to train."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 import torch
 
 from mobisim.errors import InputError, suggest
@@ -21,3 +24,14 @@ def pick_device(name: str) -> torch.device:
 def device_name(device: torch.device) -> str:
     """Name a device for a model card."""
     return f"{torch.cuda.get_device_name(device)} (CUDA)" if device.type == "cuda" else "CPU"
+
+
+@contextmanager
+def one_thread() -> Iterator[None]:
+    """Keep torch on one thread: faster at these sizes, and alike on any number of cores."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(threads)

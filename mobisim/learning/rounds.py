@@ -1,122 +1,112 @@
 """The training loop: collect days, learn from them, validate, keep the best, checkpoint."""
 
 import pickle
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, Generic, Protocol, TypeVar
 
-import numpy as np
 import torch
 
 from mobisim import progress
 from mobisim.errors import InputError
-from mobisim.learning.dispatcher import ValueDispatch
-from mobisim.learning.experience import EPOCH_S, Experience, collect
-from mobisim.learning.practice import Practice, Situation, fare_unit, income_share
-from mobisim.learning.terms import Terms
-from mobisim.learning.tuning import VALUE_SEARCH, starting_terms
-from mobisim.learning.values import Values, one_thread
-from mobisim.scenario.draws import Draw, Purpose
+from mobisim.learning.devices import one_thread
+from mobisim.learning.workers import Workers
 from mobisim.storage import atomic_file
 
-# Under a time limit, this share of it goes to learning and the rest to tuning.
-LEARNING_TIME = 0.7
+V = TypeVar("V", bound=torch.nn.Module, covariant=True)
+E = TypeVar("E", contravariant=True)
+D = TypeVar("D")
 
 
-class Learner(Protocol):
+class Learner(Protocol[V, E]):
     """Turns experience into values."""
 
-    def values(self) -> Values: ...
-    def remember(self, day: Experience) -> None: ...
+    def values(self) -> V: ...
+    def remember(self, day: E) -> None: ...
     def learn(self, progress: float, generator: torch.Generator) -> float: ...
     def state_dict(self) -> dict[str, Any]: ...
     def load_state_dict(self, state: dict[str, Any]) -> None: ...
 
 
+@dataclass(frozen=True)
+class Course(Generic[V, D]):
+    """Where a learner's days come from, and how its values are judged.
+
+    Attributes
+    ----------
+    start_days : sets the workers going on a round's days, under the given values.
+    validate : returns a figure called `score`, which is better when its product with `sign` is.
+    time_share : the part of a time limit that learning may use.
+    """
+
+    start_days: Callable[[int, V], Iterator[D]]
+    validate: Callable[[V], float]
+    score: str
+    sign: int = 1
+    time_share: float = 0.95
+
+
 @dataclass
-class Learned:
+class Learned(Generic[V]):
     """The values that did best on the validation days, and a row of `curve` for each check."""
 
-    values: Values
+    values: V
     rounds: int = 0
     curve: list[dict[str, float]] = field(default_factory=list)
     devices: list[str] = field(default_factory=list)  # a resumed job may have used several
 
 
-def learn(
-    practice: Practice,
-    learner: Learner,
+def run_rounds(
+    workers: Workers[Any, Any],
+    learner: Learner[V, D],
+    course: Course[V, D],
     *,
     label: str,
     device: str = "CPU",
-    only: Situation | None = None,
     checkpoint: Path | None = None,
-) -> Learned:
-    """Train `learner` across the practice's situations, or in `only` one.
+) -> Learned[V]:
+    """Train `learner` on `course`.
 
     Workers simulate the next round's days while the learner updates. If `checkpoint` exists,
     training goes on from it.
     """
-    settings = practice.settings
+    settings = workers.settings
     best = Learned(learner.values())
     if checkpoint and checkpoint.exists():
         _restore(checkpoint, learner, best)
         progress.log.info("%s: resuming after round %d", label, best.rounds)
-    first, situations = best.rounds, [only] if only else practice.situations
-
-    def start_days(round_number: int) -> Iterator[Experience]:
-        count, values = settings.days_per_round, learner.values()
-        numbers = range(round_number * count, (round_number + 1) * count)
-        days = [(only or practice.varied(n), practice.draw(Purpose.TRAIN, n)) for n in numbers]
-        return practice.map(_experience, [(*day, values, settings.handicap_s) for day in days])
-
-    finished = first >= settings.rounds
+    finished = best.rounds >= settings.rounds
     if device not in best.devices and not (finished and best.devices):
         best.devices.append(device)
-    days = [] if finished else list(start_days(first))
+    days = [] if finished else list(course.start_days(best.rounds, learner.values()))
     while not finished:
         while days:
             learner.remember(days.pop(0))
-        clock = practice.time_used / LEARNING_TIME
+        clock = workers.time_used / course.time_share
         done = min(1.0, max(best.rounds / settings.rounds, clock))
         best.rounds += 1
         finished = best.rounds == settings.rounds or clock >= 1
-        coming = [] if finished else start_days(best.rounds)
+        coming = [] if finished else course.start_days(best.rounds, learner.values())
         generator = torch.Generator().manual_seed(hash((settings.seed, best.rounds)) % 2**63)
         with one_thread():
             loss = learner.learn(done, generator)
         days = list(coming)
         if finished or best.rounds % settings.validate_every == 0:
-            _validate(practice, situations, learner.values(), loss, best)
+            score = course.validate(values := learner.values())
+            if all(course.sign * (score - row[course.score]) >= 0 for row in best.curve):
+                best.values = values
+            best.curve.append({"round": best.rounds, "loss": loss, course.score: score})
             if checkpoint:
                 _save(checkpoint, learner, best)
-        checked = f", validation income {best.curve[-1]['income_share']:.1%}" if best.curve else ""
-        progress.report(label, best.rounds, settings.rounds, f"loss {loss:.2g}{checked}")
+        detail = f"loss {loss:.2g}"
+        if best.curve:
+            detail += f", validation {course.score} {best.curve[-1][course.score]:.4g}"
+        progress.report(label, best.rounds, settings.rounds, detail.replace("_", " "))
     return best
 
 
-def _experience(situation: Situation, draw: Draw, values: Values, handicap_s: float) -> Experience:
-    policy = ValueDispatch(values, Terms(lookahead_s=EPOCH_S), fare_unit(situation.world))
-    return collect(situation.world.city, situation.day(draw), policy, handicap_s)
-
-
-def _validate(
-    practice: Practice, situations: Sequence[Situation], values: Values, loss: float, best: Learned
-) -> None:
-    draw = practice.draw(Purpose.VALIDATE, 0)
-    calls = [
-        (situation, draw, ValueDispatch(values, starting_terms(VALUE_SEARCH, unit), unit))
-        for situation in situations
-        for unit in [fare_unit(situation.world)]
-    ]
-    share = float(np.mean(list(practice.map(income_share, calls))))
-    if all(share >= row["income_share"] for row in best.curve):
-        best.values = values
-    best.curve.append({"round": best.rounds, "loss": loss, "income_share": share})
-
-
-def _save(checkpoint: Path, learner: Learner, best: Learned) -> None:
+def _save(checkpoint: Path, learner: Learner[Any, Any], best: Learned[Any]) -> None:
     state = {
         "learner": learner.state_dict(),
         "best": best.values.state_dict(),
@@ -128,7 +118,7 @@ def _save(checkpoint: Path, learner: Learner, best: Learned) -> None:
         torch.save(state, file)
 
 
-def _restore(checkpoint: Path, learner: Learner, best: Learned) -> None:
+def _restore(checkpoint: Path, learner: Learner[Any, Any], best: Learned[Any]) -> None:
     try:
         state = torch.load(checkpoint, map_location="cpu", weights_only=True)
         learner.load_state_dict(state["learner"])

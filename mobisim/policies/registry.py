@@ -5,26 +5,82 @@ import inspect
 import sys
 from importlib.metadata import EntryPoint, entry_points
 from pathlib import Path
+from typing import NamedTuple
 
 from mobisim.errors import InputError, PolicyError, suggest
 from mobisim.storage import digest
 
 GROUP = "mobisim.policies"
-_HERE = "mobisim.policies.dispatch"
+# The method by which the engine knows each kind of policy.
+METHODS = {"taxi": "dispatch", "delivery": "deliver"}
+
+
+class Entry(NamedTuple):
+    """A built-in policy: `module:Class` within its family's package, and where it applies.
+
+    Attributes
+    ----------
+    waves : true if it is only for dispatch waves, false if it is for anything else.
+    drones : whether it needs a fleet with drones.
+    trained : whether it learns, which no benchmark instance has the days for.
+    """
+
+    where: str
+    summary: str
+    waves: bool | None = None
+    drones: bool = False
+    trained: bool = False
+
+
+PACKAGES = {"taxi": "mobisim.policies.dispatch", "delivery": "mobisim.policies.delivery"}
 BUILT_IN = {
-    "nearest": (f"{_HERE}.nearest:Nearest", "First come, first served, by the nearest vehicle"),
-    "km": (f"{_HERE}.km:KM", "Most matches in each batch, then least pickup time"),
-    "myopic": (f"{_HERE}.myopic:TunedMyopic", "Matching on fare less tuned time costs"),
-    "value-km": (f"{_HERE}.value_km:ValueKM", "Matching on a learned table of values"),
-    "dqn-km": (f"{_HERE}.ddqn_km:DQNKM", "Matching on values learned by DQN"),
-    "ddqn-km": (f"{_HERE}.ddqn_km:DoubleDQNKM", "Matching on values learned by Double DQN"),
+    "taxi": {
+        "nearest": Entry("nearest:Nearest", "First come, first served, by the nearest vehicle"),
+        "km": Entry("km:KM", "Most matches in each batch, then least pickup time"),
+        "myopic": Entry("myopic:TunedMyopic", "Matching on fare less tuned time costs"),
+        "value-km": Entry("value_km:ValueKM", "Matching on a learned table of values"),
+        "dqn-km": Entry("ddqn_km:DQNKM", "Matching on values learned by DQN"),
+        "ddqn-km": Entry("ddqn_km:DoubleDQNKM", "Matching on values learned by Double DQN"),
+    },
+    "delivery": {
+        "myopic": Entry("myopic:CheapestInsertion", "Cheapest insertion"),
+        "myopic-sa": Entry("myopic_sa:MyopicAnnealing", "Cheapest insertion, then annealing"),
+        "avi": Entry("avi:AVI", "A learned table of what spare time is worth", trained=True),
+        "msa": Entry("msa:MSA", "Consensus among plans for sampled futures", waves=False),
+        "drlsa": Entry("drlsa:DRLSA", "Annealing guided by a value network", trained=True),
+        "same-day-dqn": Entry(
+            "same_day_dqn:SameDayDQN", "Van, drone or nobody, by DQN", drones=True, trained=True
+        ),
+        "drone-threshold": Entry(
+            "drone_threshold:TunedThreshold",
+            "Van, drone or nobody, by tuned thresholds",
+            drones=True,
+            trained=True,
+        ),
+        "icd": Entry("icd:ICD", "Iterative conditional dispatch, for waves", waves=True),
+        "hindsight": Entry("hindsight:Hindsight", "A yardstick that sees the future"),
+    },
 }
 
 
-def registered() -> dict[str, tuple[str, str]]:
-    """Return each name's `module:Class` and summary, installed plug-ins included."""
-    plug_ins = {e.name.lower(): (e.value, f"Plug-in, {e.value}") for e in entry_points(group=GROUP)}
-    return BUILT_IN | {name: found for name, found in plug_ins.items() if name not in BUILT_IN}
+def plug_ins() -> dict[str, EntryPoint]:
+    """Return the policies that other installed packages name."""
+    return {entry.name.lower(): entry for entry in entry_points(group=GROUP)}
+
+
+def is_built_in(name: str) -> bool:
+    """Whether any family has a policy of this name."""
+    return any(name in family for family in BUILT_IN.values())
+
+
+def is_registered(name: str) -> bool:
+    """Whether a name is built in, or a plug-in's."""
+    return is_built_in(name) or name in plug_ins()
+
+
+def names_for(kind: str) -> list[str]:
+    """Return the names to suggest for one kind of scenario."""
+    return [*BUILT_IN[kind], *plug_ins()]
 
 
 def is_file_spec(spec: str) -> bool:
@@ -32,18 +88,22 @@ def is_file_spec(spec: str) -> bool:
     return spec.endswith(".py") or ".py:" in spec
 
 
-def policy_class(spec: str) -> type:
-    """Return the class for a registered name or `file.py:Class`."""
+def policy_class(spec: str, kind: str) -> type:
+    """Return the class for a registered name or `file.py:Class`, in a scenario of `kind`."""
     if is_file_spec(spec):
         return _from_file(spec)
-    known = BUILT_IN if spec.lower() in BUILT_IN else registered()
-    if spec.lower() not in known:
+    name = spec.lower()
+    if name in BUILT_IN[kind]:
+        entry = EntryPoint(name, f"{PACKAGES[kind]}.{BUILT_IN[kind][name].where}", GROUP)
+    elif name in plug_ins():
+        entry = plug_ins()[name]
+    else:
         raise InputError(
-            f"Unknown policy '{spec}'. {suggest(spec, known)} "
+            f"Unknown policy '{spec}'. {suggest(spec, names_for(kind))} "
             "A trained folder or file.py:Class also works."
         )
     try:
-        return EntryPoint(spec, known[spec.lower()][0], GROUP).load()
+        return entry.load()
     except (ImportError, AttributeError) as error:
         raise PolicyError(f"Policy {spec} cannot be loaded: {error}") from error
 
@@ -65,8 +125,12 @@ def _from_file(spec: str) -> type:
         sys.path.remove(str(path.parent))
     classes = {key: found for key, found in vars(module).items() if inspect.isclass(found)}
     if name not in classes:
-        policies = [key for key, found in classes.items() if hasattr(found, "dispatch")]
+        policies = [key for key, found in classes.items() if _is_policy(found)]
         raise InputError(
             f"Policy {spec}: name a class, as in file.py:Class. {suggest(name, policies)}"
         )
     return classes[name]
+
+
+def _is_policy(cls: type) -> bool:
+    return any(hasattr(cls, method) for method in METHODS.values())

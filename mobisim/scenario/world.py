@@ -76,6 +76,11 @@ class World:
         return self._read(trips)[1] if trips else {}
 
     @property
+    def replayed(self) -> Path | None:
+        """The file of the day that is being judged, if there is one."""
+        return self.scenario.demand.trips
+
+    @property
     def knows_demand(self) -> bool:
         """Whether practice days resemble the scenario's own, rather than a guess."""
         return bool(self.history or self.scenario.demand.rates)

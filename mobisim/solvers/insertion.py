@@ -88,7 +88,7 @@ def cheapest(
     cost, count = walk(problem, vehicle, stops, count, trace, STRICT)
     if cost == np.inf:
         return best, best_load, best_drop
-    saving = rules.waiting_per_s * _look_back(problem, crew, trace, count)
+    saving = rules.waiting_per_s * look_back(problem, crew, trace, count)
     per_m = rules.per_m + rules.driving_per_s / _top_speed_ms(problem, crew, trace[count].arrive_s)
     carried = order.kind != VISIT
     needs_loading = carried and not order.aboard
@@ -169,8 +169,14 @@ def cheapest(
 
 @kernel
 def insert_each(problem: Problem, plans: Plans, wanted: np.ndarray, desk: Desk) -> None:
-    """Give each order in turn its cheapest place in the fleet, if that beats refusing it."""
+    """Give each order that has no place yet its cheapest, if that beats refusing it."""
+    planned = np.zeros(len(problem.orders), np.bool_)
+    for vehicle in range(len(plans.length)):
+        for stop in plans.stops[vehicle, : plans.length[vehicle]]:
+            planned[max(stop, ~stop)] |= stop >= 0
     for index in wanted:
+        if planned[index]:
+            continue
         best, chosen = problem.rules.rejection, (NONE, NONE, NONE)
         for vehicle in range(len(plans.length)):
             if not is_working(problem.crews[vehicle]) or repeats_previous(problem, plans, vehicle):
@@ -199,7 +205,7 @@ def _onward_m(problem: Problem, crew: np.record, node: int, step: np.record) -> 
 
 
 @lean_kernel
-def _look_back(problem: Problem, crew: np.record, trace: np.ndarray, count: int) -> float:
+def look_back(problem: Problem, crew: np.record, trace: np.ndarray, count: int) -> float:
     """Fill in each stop's latest arrival, and return the route's waiting time."""
     trace[count].latest_s, wait_s, pace = crew.end_s, 0.0, pace_of(problem, crew)
     for position in range(count - 1, -1, -1):

@@ -145,11 +145,13 @@ def fleet_value(value: RouteValue, pooled: np.ndarray, vehicles: int, hidden: np
 @kernel
 def survey(
     problem: Problem, plans: Plans, value: RouteValue, desk: Desk
-) -> tuple[float, np.ndarray]:
-    """Return the plans' cost, and each route's features."""
-    cost, features = 0.0, np.zeros((len(plans.length), FEATURES), np.float32)
+) -> tuple[float, np.ndarray, int]:
+    """Return the plans' cost, each route's features, and how many orders are planned."""
+    cost, planned, features = 0.0, 0, np.zeros((len(plans.length), FEATURES), np.float32)
     for vehicle in range(len(plans.length)):
         stops, count = plans.stops[vehicle], np.int64(plans.length[vehicle])
         cost += walk(problem, vehicle, stops, count, desk.trace, LENIENT)[0]
         describe(problem, value, vehicle, stops, count, desk.trace, features[vehicle])
-    return cost, features
+        for stop in stops[:count]:
+            planned += stop >= 0
+    return cost, features, planned

@@ -1,7 +1,7 @@
 """What is installed and ready to run."""
 
 from mobisim.paths import bundled
-from mobisim.policies.registry import registered
+from mobisim.policies.registry import BUILT_IN, plug_ins
 
 
 def catalogue() -> dict[str, dict[str, str]]:
@@ -10,5 +10,11 @@ def catalogue() -> dict[str, dict[str, str]]:
         f"scenarios/{path.name}": path.read_text("utf-8").partition("\n")[0].strip("# .")
         for path in sorted(bundled("scenarios").glob("*.yaml"))
     }
-    policies = {name: summary for name, (_, summary) in registered().items()}
+    policies: dict[str, str] = {}
+    for kind, family in BUILT_IN.items():
+        for name, entry in family.items():
+            earlier = f"{policies[name]}. " if name in policies else ""
+            policies[name] = f"{earlier}{kind.capitalize()}: {entry.summary}"
+    for name, found in plug_ins().items():
+        policies.setdefault(name, f"Plug-in, {found.value}")
     return {"policies": policies, "scenarios": scenarios}

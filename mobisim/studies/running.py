@@ -8,26 +8,24 @@ from numbers import Integral
 from pathlib import Path
 from typing import Any
 
-from mobisim.analysis.kpis import kpis_of
+from mobisim.engine.delivery.decisions import DeliveryPolicy
 from mobisim.engine.simulation import Process
 from mobisim.engine.taxi.decisions import DispatchPolicy
-from mobisim.engine.taxi.records import records_of
-from mobisim.engine.taxi.simulation import TaxiSimulation
 from mobisim.errors import InputError
 from mobisim.policies.choice import Choice, choose
-from mobisim.policies.registry import registered
+from mobisim.policies.registry import is_registered
 from mobisim.scenario.draws import Draw
 from mobisim.scenario.loading import load_scenario
-from mobisim.scenario.world import World
 from mobisim.studies.destination import check_destination
+from mobisim.studies.kinds import AnyWorld, figures_of, records_of, simulation_of, world_of
 from mobisim.studies.results import FILES, FORMAT_VERSION, Result
 
-VERSIONED = ("mobisim", "numpy", "numba", "scipy", "simpy", "pandas", "torch")
+VERSIONED = ("mobisim", "numpy", "numba", "scipy", "simpy", "pandas", "torch", "pyvrp")
 
 
 def run(
     scenario: str | Path,
-    policy: str | Path | DispatchPolicy | type | None = None,
+    policy: str | Path | DispatchPolicy | DeliveryPolicy | type | None = None,
     *,
     seed: int = 0,
     overrides: Mapping[str, Any] | None = None,
@@ -41,7 +39,7 @@ def run(
     ----------
     scenario : a YAML file, or a bundled one such as ``scenarios/nyc_taxi.yaml``.
     policy : a name, a trained folder, ``file.py:Class``, a class or an instance.
-        By default, the scenario's own, or ``km``.
+        By default, the scenario's own, or ``km`` for taxis and ``myopic`` for delivery.
     seed : with the same seed, every policy meets the same requests and fleet.
     overrides : values by dotted key, such as ``{"fleet.size": 3000, "policy.bonus": 2}``.
     out : a folder to save the result in; `overwrite` lets it replace an earlier result.
@@ -54,10 +52,8 @@ def run(
     if out is not None:
         check_destination(Path(out).expanduser().resolve(), FILES, overwrite=overwrite)
     choice = choose(policy, settings)
-    world = World(settings)
-    day = world.day(Draw(int(seed)))
-    ready = choice.ready_for(world)
-    simulation = TaxiSimulation(world.city, day, ready, name=choice.name, processes=processes)
+    world = world_of(settings)
+    simulation = simulation_of(world, Draw(int(seed)), choice, processes)
 
     ready_s = time.process_time()
     records = records_of(simulation.run())
@@ -66,8 +62,7 @@ def run(
     kpis = {
         "policy": choice.name,
         "seed": int(seed),
-        **kpis_of(records, horizon_s=day.horizon_s, max_wait_s=settings.service.max_wait_s),
-        "dropped_rows": world.dropped,
+        **figures_of(world, simulation, records),
         "streets": world.city.streets,
         "decision_mean_s": simulation.deciding_s / max(1, simulation.decisions),
         "setup_cpu_s": ready_s - started_s,
@@ -80,20 +75,20 @@ def run(
     return result
 
 
-def _resolved(world: World, choice: Choice) -> dict[str, Any]:
-    by_name = not choice.trained and choice.name in registered()
+def _resolved(world: AnyWorld, choice: Choice) -> dict[str, Any]:
+    by_name = not choice.folder and is_registered(choice.name)
     policy = ({"name": choice.name} if by_name else {}) | choice.options
     return world.scenario.model_copy(update={"policy": policy}).model_dump(
         mode="json", fallback=str
     )
 
 
-def _manifest(world: World, choice: Choice, seed: int) -> dict[str, Any]:
+def _manifest(world: AnyWorld, choice: Choice, seed: int) -> dict[str, Any]:
     return {
         "format_version": FORMAT_VERSION,
         "seed": seed,
         "policy": {"name": choice.name, **choice.origin},
         "versions": {"python": platform.python_version(), **{n: version(n) for n in VERSIONED}},
         "inputs": {str(path): sha256 for path, sha256 in world.hashes.items()},
-        "roads": world.city.roads.key,
+        "roads": world.city.roads.key if world.city.roads else None,
     }

@@ -7,16 +7,15 @@ from pathlib import Path
 from typing import Any
 
 from mobisim.errors import InputError
-from mobisim.learning.method import Job, Method
-from mobisim.learning.practice import Practice
-from mobisim.learning.terms import Terms
-from mobisim.learning.trained import CARD_FILE, SETTINGS_FILE, WEIGHTS_FILE, Trained
-from mobisim.policies.choice import MethodOptions, choose, job_key, training_of, warn_if_guessing
-from mobisim.policies.options import checked
+from mobisim.learning.folder import CARD_FILE, SETTINGS_FILE, WEIGHTS_FILE, read_settings
+from mobisim.learning.trainable import Job, Trainable
+from mobisim.policies.choice import choose
+from mobisim.policies.weights import job_key, split_options
 from mobisim.progress import log
 from mobisim.scenario.loading import load_scenario
 from mobisim.storage import atomic_folder
 from mobisim.studies.destination import check_destination
+from mobisim.studies.kinds import world_of
 
 FILES = (SETTINGS_FILE, WEIGHTS_FILE, CARD_FILE)
 
@@ -51,25 +50,33 @@ def train(
         raise InputError(f"minutes is {minutes}; give more than 0.")
     names = [scenario] if isinstance(scenario, str | Path) else list(scenario)
     scenarios = [load_scenario(name, overrides, policy=policy) for name in names]
+    if len({scenario.kind for scenario in scenarios}) > 1:
+        raise InputError("Taxi and delivery scenarios cannot be trained on together.")
     choice = choose(policy, scenarios[0])
-    if choice.trained or not isinstance(choice.made, Method):
-        raise InputError(f"Policy {policy} has nothing to train. Try myopic or ddqn-km.")
-    options = checked(MethodOptions, choice.options, choice.name)
-    if terms := options.model_fields_set & set(Terms.model_fields):
-        raise InputError(f"Training tunes policy.{min(terms)} itself; set it when you run.")
+    if choice.made is None:
+        choice.check_fit(world_of(scenarios[0]))
+    if choice.folder or not isinstance(method := choice.made, Trainable):
+        others = "myopic or ddqn-km" if scenarios[0].kind == "taxi" else "avi or drlsa"
+        raise InputError(f"Policy {policy} has nothing to train. Try {others}.")
+    training, running = split_options(method, choice.options, choice.name)
+    if running.model_fields_set:
+        option = min(running.model_fields_set)
+        raise InputError(f"policy.{option} is not an option of training; set it when you run.")
     default = Path("trained", f"{Path(names[0]).stem}-{choice.name}")
     folder = Path(out or default).expanduser().resolve()
     check_destination(folder, FILES, overwrite=True)
 
-    with Practice(scenarios, training_of(options), minutes) as practice:
-        for world in practice.worlds:
-            warn_if_guessing(world, choice.name)
+    practice = method.PRACTICE(scenarios, training, minutes)
+    for world in practice.worlds:
+        choice.check_fit(world)
+        method.check_history(world, choice.name)
+    with practice:
         key = job_key(choice.name, practice.worlds, practice.settings)
         overwrite = overwrite or _is_unfinished(folder, key)
         check_destination(folder, FILES, overwrite=overwrite)
         checkpoints = folder.with_name(f"{folder.name}.checkpoint-{key[:8]}")
         command = _command(names, choice.name, device, overrides or {})
-        trained = choice.made.train(Job(choice.name, key, command, practice, device, checkpoints))
+        trained = method.train(Job(choice.name, key, command, practice, device, checkpoints))
 
     check_destination(folder, FILES, overwrite=overwrite)
     with atomic_folder(folder, replace=overwrite) as new:
@@ -84,10 +91,10 @@ def train(
 def _is_unfinished(folder: Path, key: str) -> bool:
     """Whether `folder` holds this same job, cut short."""
     try:
-        record = Trained.load(folder).record
+        settings = read_settings(folder)
     except InputError:
         return False
-    return record.job == key and not record.complete
+    return settings.get("job") == key and not settings.get("complete")
 
 
 def _command(

@@ -8,10 +8,10 @@ from towns import line_graph, random_graph, random_trips
 import mobisim
 from mobisim import Weights
 from mobisim.learning.cells import cell_of_node, lay_cells
-from mobisim.learning.dispatcher import ValueDispatch
-from mobisim.learning.experience import NO_RIDE, collect
-from mobisim.learning.terms import Terms
-from mobisim.learning.values import ValueTable
+from mobisim.learning.dispatch.dispatcher import ValueDispatch
+from mobisim.learning.dispatch.experience import NO_RIDE, collect
+from mobisim.learning.dispatch.terms import Terms
+from mobisim.learning.dispatch.values import ValueTable
 from mobisim.policies.dispatch.myopic import Myopic
 from mobisim.scenario.draws import Draw
 from mobisim.scenario.loading import load_scenario

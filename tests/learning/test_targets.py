@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 import torch
 
-from mobisim.learning.experience import NO_RIDE, Rides
-from mobisim.learning.returns import spread_fare
-from mobisim.learning.targets import slot_targets
+from mobisim.learning.dispatch.experience import NO_RIDE, Rides
+from mobisim.learning.dispatch.returns import spread_fare
+from mobisim.learning.dispatch.targets import slot_targets
 
 
 def test_a_fare_of_30_over_three_periods_is_worth_27_1():

@@ -1,7 +1,7 @@
 import pytest
 
 import mobisim
-from mobisim.learning.terms import Terms
+from mobisim.learning.dispatch.terms import Terms
 from mobisim.policies.dispatch.myopic import Myopic
 
 

@@ -5,7 +5,7 @@ import pytest
 from audit import audit
 
 import mobisim
-from mobisim.learning.trained import Trained
+from mobisim.learning.dispatch.trained import Trained
 from mobisim.paths import bundled
 
 TRAINED = ("myopic", "value-km", "dqn-km", "ddqn-km")

@@ -8,7 +8,7 @@ from towns import line_graph, random_graph, random_trips
 
 import mobisim
 from mobisim import InputError, progress
-from mobisim.learning.trained import Trained
+from mobisim.learning.dispatch.trained import Trained
 
 QUICK = {
     "policy.rounds": 4,

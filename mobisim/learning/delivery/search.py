@@ -5,8 +5,8 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
-from mobisim.compiled import read_only
 from mobisim.engine.delivery.views import DeliveryView
+from mobisim.scenario.settings import Section
 from mobisim.solvers.annealing import anneal
 from mobisim.solvers.insertion import insert_each
 from mobisim.solvers.problem import Desk, Plans, Problem
@@ -14,14 +14,14 @@ from mobisim.solvers.route_value import NO_VALUE, RouteValue
 
 Moves = Annotated[int, Field(ge=0, le=10**8)]
 Heat = Annotated[float, Field(ge=0, le=100)]
-MOVES, HEAT = 2000, 0.1
+MOVES, HEAT = 500, 0.3
 
 
-def without_holds(view: DeliveryView) -> Problem:
-    """Return the view's problem with every vehicle free to leave."""
-    crews = view.problem.crews.copy()
-    crews["hold_s"] = 0
-    return view.problem._replace(crews=read_only(crews))
+class Annealing(Section):
+    """A search's effort for each new order, and its first temperature; see `anneal`."""
+
+    moves: Moves = MOVES
+    heat: Heat = HEAT
 
 
 def improve(
@@ -43,9 +43,10 @@ def improve(
     return plans
 
 
-def search(view: DeliveryView, moves: int, heat: float, value: RouteValue = NO_VALUE) -> Plans:
+def search(view: DeliveryView, settings: Annealing, value: RouteValue = NO_VALUE) -> Plans:
     """Return the best plans found for the accepted orders and as many open ones as pay."""
-    return improve(view.problem, view.plans, view.open, moves, heat, view.rng, value)
+    moves = settings.moves * len(view.open)
+    return improve(view.problem, view.plans, view.open, moves, settings.heat, view.rng, value)
 
 
 def changed_routes(view: DeliveryView, plans: Plans) -> dict[int, np.ndarray]:

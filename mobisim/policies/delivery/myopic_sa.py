@@ -1,20 +1,25 @@
-"""Cheapest insertion, then simulated annealing on today's known orders."""
-
-from dataclasses import dataclass
+"""Cheapest insertion, then simulated annealing on the orders known so far."""
 
 from mobisim.engine.delivery.decisions import Routes
 from mobisim.engine.delivery.views import DeliveryView
-from mobisim.learning.delivery.search import HEAT, MOVES, Heat, Moves, changed_routes, search
+from mobisim.learning.delivery.search import (
+    HEAT,
+    MOVES,
+    Annealing,
+    Heat,
+    Moves,
+    changed_routes,
+    search,
+)
 
 
-@dataclass(frozen=True)
 class MyopicAnnealing:
     """Anneals the uncommitted stops for `moves` moves for each new order."""
 
-    moves: Moves = MOVES
-    heat: Heat = HEAT
     replans = True
 
+    def __init__(self, moves: Moves = MOVES, heat: Heat = HEAT) -> None:
+        self.settings = Annealing(moves=moves, heat=heat)
+
     def deliver(self, view: DeliveryView) -> Routes:
-        plans = search(view, self.moves * len(view.open), self.heat)
-        return Routes(changed_routes(view, plans))
+        return Routes(changed_routes(view, search(view, self.settings)))

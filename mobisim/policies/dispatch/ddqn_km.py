@@ -11,15 +11,17 @@ import torch
 
 from mobisim.errors import InputError
 from mobisim.learning.devices import device_name, pick_device
-from mobisim.learning.dispatcher import ValueDispatch
-from mobisim.learning.dqn import DQN
-from mobisim.learning.method import Fit, Job, Method
-from mobisim.learning.returns import SLOT_S
-from mobisim.learning.rounds import learn
-from mobisim.learning.terms import Terms
-from mobisim.learning.trained import Trained
-from mobisim.learning.tuning import VALUE_SEARCH, WEAK_VALUE_SEARCH
-from mobisim.learning.values import ValueNetwork
+from mobisim.learning.dispatch.course import learn
+from mobisim.learning.dispatch.dispatcher import ValueDispatch
+from mobisim.learning.dispatch.dqn import DQN
+from mobisim.learning.dispatch.method import Method
+from mobisim.learning.dispatch.practice import Practice
+from mobisim.learning.dispatch.returns import SLOT_S
+from mobisim.learning.dispatch.terms import Terms
+from mobisim.learning.dispatch.trained import Trained
+from mobisim.learning.dispatch.tuning import VALUE_SEARCH, WEAK_VALUE_SEARCH
+from mobisim.learning.dispatch.values import ValueNetwork
+from mobisim.learning.trainable import Fit, Job
 
 
 def _network(
@@ -36,7 +38,7 @@ class DoubleDQNKM(Method):
     searches = (VALUE_SEARCH, WEAK_VALUE_SEARCH)
     double = True
 
-    def learn(self, job: Job, cells: np.ndarray, cell_m: float) -> Fit:
+    def learn(self, job: Job[Practice], cells: np.ndarray, cell_m: float) -> Fit:
         settings, device = job.practice.settings, pick_device(job.device)
         horizon_s = max(world.horizon_s for world in job.practice.worlds)
         learner = DQN(

@@ -2,10 +2,10 @@
 
 from mobisim.engine.taxi.decisions import Weights
 from mobisim.engine.taxi.views import DispatchView
-from mobisim.learning.method import Method
-from mobisim.learning.terms import Terms
-from mobisim.learning.trained import Trained
-from mobisim.learning.tuning import MYOPIC_SEARCH
+from mobisim.learning.dispatch.method import Method
+from mobisim.learning.dispatch.terms import Terms
+from mobisim.learning.dispatch.trained import Trained
+from mobisim.learning.dispatch.tuning import MYOPIC_SEARCH
 
 
 class Myopic:

@@ -8,14 +8,16 @@ import numpy as np
 import torch
 
 from mobisim.errors import InputError
-from mobisim.learning.dispatcher import ValueDispatch
-from mobisim.learning.method import Fit, Job, Method
-from mobisim.learning.rounds import learn
-from mobisim.learning.sweep import Sweep
-from mobisim.learning.terms import Terms
-from mobisim.learning.trained import Trained
-from mobisim.learning.tuning import VALUE_SEARCH, WEAK_VALUE_SEARCH
-from mobisim.learning.values import ValueTable
+from mobisim.learning.dispatch.course import learn
+from mobisim.learning.dispatch.dispatcher import ValueDispatch
+from mobisim.learning.dispatch.method import Method
+from mobisim.learning.dispatch.practice import Practice
+from mobisim.learning.dispatch.sweep import Sweep
+from mobisim.learning.dispatch.terms import Terms
+from mobisim.learning.dispatch.trained import Trained
+from mobisim.learning.dispatch.tuning import VALUE_SEARCH, WEAK_VALUE_SEARCH
+from mobisim.learning.dispatch.values import ValueTable
+from mobisim.learning.trainable import Fit, Job
 
 
 class ValueKM(Method):
@@ -23,7 +25,7 @@ class ValueKM(Method):
 
     searches = (VALUE_SEARCH, WEAK_VALUE_SEARCH)
 
-    def learn(self, job: Job, cells: np.ndarray, cell_m: float) -> Fit:
+    def learn(self, job: Job[Practice], cells: np.ndarray, cell_m: float) -> Fit:
         practice, fit = job.practice, Fit()
         for index, situation in enumerate(practice.situations):
             best = learn(

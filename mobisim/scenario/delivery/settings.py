@@ -136,7 +136,7 @@ class DeliveryScenario(Section):
     drones: Drones = Drones()
     service: DeliveryService = DeliveryService()
     costs: Costs = Costs()
-    policy: dict[str, Any] = {}
+    policy: dict[str, Any] = Field(default_factory=dict)
 
     @model_validator(mode="after")
     def _check(self) -> Self:

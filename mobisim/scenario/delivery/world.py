@@ -63,6 +63,11 @@ class DeliveryWorld:
             self.history = past_days(demand.history, demand.orders, self.hashes)
 
     @property
+    def replayed(self) -> Path | None:
+        """The file of the day that is being judged, if there is one."""
+        return self.scenario.demand.orders
+
+    @property
     def knows_demand(self) -> bool:
         """Whether there are other days to practise on: past ones, or a model."""
         demand = self.scenario.demand

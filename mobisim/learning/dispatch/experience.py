@@ -17,9 +17,9 @@ from torch import Tensor
 from mobisim.compiled import kernel
 from mobisim.engine.taxi.simulation import Events, TaxiSimulation
 from mobisim.engine.taxi.views import DispatchView
-from mobisim.learning.context import Snapshots
-from mobisim.learning.dispatcher import ValueDispatch
-from mobisim.learning.returns import DISCOUNT_PERIOD_S, SLOT_S, spread_fare, value_at
+from mobisim.learning.dispatch.context import Snapshots
+from mobisim.learning.dispatch.dispatcher import ValueDispatch
+from mobisim.learning.dispatch.returns import DISCOUNT_PERIOD_S, SLOT_S, spread_fare, value_at
 from mobisim.network.distances import Distances
 from mobisim.network.speeds import Speeds, arrival_s, reach_m
 from mobisim.scenario.city import City

@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from mobisim.engine.taxi.decisions import DispatchPolicy
-from mobisim.learning.practice import Practice, Situation, fare_unit, income_share
-from mobisim.learning.terms import Terms
+from mobisim.learning.dispatch.practice import Practice, Situation, fare_unit, income_share
+from mobisim.learning.dispatch.terms import Terms
 from mobisim.scenario.draws import Purpose
 
 POPULATION = 8

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from mobisim.learning.experience import Rides
+from mobisim.learning.dispatch.experience import Rides
 
 
 def q_of_rides(tables: Tensor, rides: Rides) -> Tensor:

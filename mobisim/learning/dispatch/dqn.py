@@ -7,12 +7,12 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from mobisim.learning.experience import Experience
-from mobisim.learning.replay import Replay
-from mobisim.learning.returns import DISCOUNT_PERIOD_S, SLOT_S
-from mobisim.learning.settings import Training
-from mobisim.learning.targets import slot_targets
-from mobisim.learning.values import HEADS, ValueNetwork, Values
+from mobisim.learning.dispatch.experience import Experience
+from mobisim.learning.dispatch.replay import Replay
+from mobisim.learning.dispatch.returns import DISCOUNT_PERIOD_S, SLOT_S
+from mobisim.learning.dispatch.settings import Training
+from mobisim.learning.dispatch.targets import slot_targets
+from mobisim.learning.dispatch.values import HEADS, ValueNetwork, Values
 
 FINAL_LEARNING_RATE = 0.05  # as a share of the first
 GRAPH_WARM_UP = 3

@@ -1,30 +1,22 @@
-"""The situations that a policy practises in, and the workers that simulate them."""
+"""The situations that a dispatcher practises in."""
 
-import signal
-import time
-import warnings
-from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
-from typing import Any, TypeVar
+from functools import cached_property
 
-import joblib
 import numpy as np
 
 from mobisim.engine.taxi.decisions import DispatchPolicy
 from mobisim.engine.taxi.simulation import TaxiSimulation
-from mobisim.learning.settings import Training
-from mobisim.scenario.draws import Draw, Purpose
+from mobisim.learning.dispatch.settings import Training
+from mobisim.learning.workers import Workers, loaded
+from mobisim.scenario.draws import Draw
 from mobisim.scenario.settings import Scenario
 from mobisim.scenario.world import Day, World
-
-T = TypeVar("T")
 
 # Practice decides no more often than this, which keeps training time bounded.
 SHORTEST_BATCH_S = 30.0
 # Below this many requests a day, starting workers costs more than it saves.
 PARALLEL_FROM = 20_000
-MAX_WORKERS = 16
 THIN_DAYS = 0.2
 VOLUME_RANGE = (0.9, 1.15)
 
@@ -40,16 +32,11 @@ class Situation:
     @property
     def world(self) -> World:
         """The loaded scenario, kept by each process that uses it."""
-        return _world(self.scenario.model_dump_json())
+        return loaded(World, self.scenario)
 
     def day(self, draw: Draw) -> Day:
         """Return a practice day."""
         return self.world.day(draw, vehicles=self.vehicles, volume=self.volume)
-
-
-@lru_cache(maxsize=8)
-def _world(scenario_json: str) -> World:
-    return World(Scenario.model_validate_json(scenario_json))
 
 
 def fare_unit(world: World) -> float:
@@ -66,60 +53,12 @@ def income_share(situation: Situation, draw: Draw, policy: DispatchPolicy) -> fl
     return TaxiSimulation(city, day, policy).run().income / (float(day.requests.fare.sum()) or 1.0)
 
 
-def _start_worker(job: list[str]) -> None:
-    """Leave Ctrl-C to the parent. Workers and their worlds are reused only for an equal `job`."""
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-
-
-class Practice:
+class Practice(Workers[Scenario, Training]):
     """One training job's situations, workers and time limit. Use it in a `with` block."""
 
-    def __init__(
-        self, scenarios: Sequence[Scenario], settings: Training, minutes: float | None = None
-    ) -> None:
-        self.scenarios, self.settings = scenarios, settings
-        self._started_s = time.monotonic()
-        self._allowed_s = np.inf if minutes is None else minutes * 60
-        self._pending: Generator[Any, None, None] | None = None
-
-    def __enter__(self) -> "Practice":
-        _world.cache_clear()  # a file may have changed since an earlier job
+    def _is_heavy(self) -> bool:
         busiest = max(len(world.typical) * world.scenario.demand.sample for world in self.worlds)
-        workers = min(joblib.cpu_count(), MAX_WORKERS) if busiest >= PARALLEL_FROM else 1
-        self.workers = self.settings.workers or workers
-        job = [world.learning_key for world in self.worlds]
-        with joblib.parallel_config("loky", inner_max_num_threads=1):
-            self._pool = joblib.Parallel(
-                self.workers,
-                return_as="generator",
-                batch_size=1,
-                pre_dispatch="all",
-                max_nbytes=None,
-                initializer=_start_worker,
-                initargs=(job,),
-            ).__enter__()
-        return self
-
-    def __exit__(self, *exception: Any) -> None:
-        if self._pending:
-            with warnings.catch_warnings(action="ignore"):  # about the work that an error cancels
-                self._pending.close()
-        self._pool.__exit__(*exception)
-
-    def map(self, function: Callable[..., T], calls: Iterable[tuple[Any, ...]]) -> Iterator[T]:
-        """Start `function` on each tuple of arguments now; yield the results in order."""
-        results = self._pending = self._pool([joblib.delayed(function)(*call) for call in calls])
-        return results
-
-    @property
-    def elapsed_s(self) -> float:
-        """Seconds since the job began."""
-        return time.monotonic() - self._started_s
-
-    @property
-    def time_used(self) -> float:
-        """The share of the time limit that is spent; 0 with no limit."""
-        return self.elapsed_s / self._allowed_s
+        return busiest >= PARALLEL_FROM
 
     @cached_property
     def situations(self) -> list[Situation]:
@@ -138,10 +77,6 @@ class Practice:
     def worlds(self) -> list[World]:
         """Each scenario, loaded."""
         return list(dict.fromkeys(situation.world for situation in self.situations))
-
-    def draw(self, purpose: Purpose, number: int) -> Draw:
-        """Return the randomness of this job's `number`-th day for `purpose`."""
-        return Draw(self.settings.seed * 2**32 + number, purpose)
 
     def varied(self, number: int) -> Situation:
         """Return the `number`-th training situation, anywhere between the listed ones."""

@@ -7,10 +7,11 @@ from mobisim.compiled import read_only
 from mobisim.engine.taxi.decisions import Weights
 from mobisim.engine.taxi.views import DispatchView, Pairs
 from mobisim.learning.cells import cell_of_node
-from mobisim.learning.context import Observer, Snapshots
-from mobisim.learning.returns import SLOT_S, value_gains
-from mobisim.learning.terms import Terms
-from mobisim.learning.values import Values, one_thread
+from mobisim.learning.devices import one_thread
+from mobisim.learning.dispatch.context import Observer, Snapshots
+from mobisim.learning.dispatch.returns import SLOT_S, value_gains
+from mobisim.learning.dispatch.terms import Terms
+from mobisim.learning.dispatch.values import Values
 from mobisim.scenario.city import City
 
 

@@ -8,7 +8,7 @@ import torch
 
 from mobisim.compiled import kernel, read_only
 from mobisim.engine.taxi.views import DispatchView
-from mobisim.learning.returns import SLOT_S
+from mobisim.learning.dispatch.returns import SLOT_S
 from mobisim.network.plane import Plane
 from mobisim.network.speeds import DAY_S
 from mobisim.scenario.city import City

@@ -4,20 +4,19 @@ from typing import Annotated
 
 from pydantic import Field
 
-from mobisim.scenario.settings import FleetSize, OneOrMore, Seconds, Section
+from mobisim.learning.workers import Schedule
+from mobisim.scenario.settings import FleetSize, OneOrMore, Seconds
 
 
-class Training(Section):
+class Training(Schedule):
     """Every training option; `docs/training.md` explains each."""
 
-    seed: int = Field(0, ge=0)
     fleet_sizes: Annotated[tuple[FleetSize, ...], OneOrMore] = ()
     smallest_volume: float = Field(1.0, gt=0, le=1)
     rounds: int = Field(24, ge=0)
     days_per_round: int = Field(1, ge=1, le=256)
     validate_every: int = Field(4, ge=1)
     tuning_generations: int = Field(5, ge=0)
-    workers: int | None = Field(None, ge=1, le=256)
 
     discount: float = Field(0.95, gt=0, le=1)  # for each ten minutes
     handicap_s: Seconds = 60.0

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor
 
-from mobisim.learning.context import Snapshots
-from mobisim.learning.experience import Experience, Rides
+from mobisim.learning.dispatch.context import Snapshots
+from mobisim.learning.dispatch.experience import Experience, Rides
 
 
 def _columns(batch: Experience) -> list[Tensor]:

@@ -1,55 +1,32 @@
-"""What a trainable policy supplies, and the job that trains one."""
+"""How a dispatcher is trained, and made ready for a scenario."""
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from functools import partial
-from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from mobisim import __version__, progress
+from mobisim import progress
 from mobisim.engine.taxi.decisions import DispatchPolicy
 from mobisim.learning.cells import lay_cells
-from mobisim.learning.practice import Practice, fare_unit
-from mobisim.learning.terms import Terms
-from mobisim.learning.trained import Record, Trained, Tuned
-from mobisim.learning.tuning import Search, tune
+from mobisim.learning.dispatch.practice import Practice, fare_unit
+from mobisim.learning.dispatch.settings import Training
+from mobisim.learning.dispatch.terms import Terms
+from mobisim.learning.dispatch.trained import Record, Trained, Tuned
+from mobisim.learning.dispatch.tuning import Search, tune
+from mobisim.learning.trainable import Fit, Job, Trainable
+from mobisim.scenario.world import World
 from mobisim.storage import atomic_file
 
 
-@dataclass
-class Fit:
-    """What learning produced."""
+class Method(Trainable):
+    """A dispatcher that needs training: it learns weights, if it has any, and then tunes its terms."""
 
-    weights: dict[str, np.ndarray] = field(default_factory=dict)
-    curve: list[dict[str, float]] = field(default_factory=list)
-    complete: bool = True
-    device: str = "CPU"
-
-
-@dataclass(frozen=True)
-class Job:
-    """One training job. `checkpoints`, if given, is a folder to save to and resume from."""
-
-    name: str
-    key: str
-    command: str
-    practice: Practice
-    device: str = "cpu"
-    checkpoints: Path | None = None
-
-    def checkpoint(self, name: str) -> Path | None:
-        """Return the path of one checkpoint file, if they are kept."""
-        return self.checkpoints and self.checkpoints / name
-
-
-class Method(ABC):
-    """A policy that needs training: it learns weights, if it has any, and then tunes its terms."""
-
+    TRAINING, RUNNING, PRACTICE, STORED = Training, Terms, Practice, Trained
     searches: Sequence[Search]
 
-    def learn(self, job: Job, cells: np.ndarray, cell_m: float) -> Fit:
+    def learn(self, job: Job[Practice], cells: np.ndarray, cell_m: float) -> Fit:
         """Learn the weights."""
         return Fit()
 
@@ -57,7 +34,7 @@ class Method(ABC):
     def policy(self, trained: Trained, situation: int, unit: float, terms: Terms) -> DispatchPolicy:
         """Build the policy for one of `trained.record.tuned`, where a typical fare is `unit`."""
 
-    def train(self, job: Job) -> Trained:
+    def train(self, job: Job[Practice]) -> Trained:
         """Learn, then tune the terms for each situation."""
         practice, settings = job.practice, job.practice.settings
         worlds = practice.worlds
@@ -82,23 +59,36 @@ class Method(ABC):
             entry.model_copy(update={"terms": self._terms(job, trained, index, fit.complete)})
             for index, entry in enumerate(untuned.tuned)
         )
-        seen = [(w, path) for w in worlds for path in (*w.history, w.scenario.demand.rates)]
-        origin = {
-            "command": job.command,
-            "version": __version__,
-            "device": fit.device,
-            "workers": practice.workers,
-            "minutes": round(practice.elapsed_s / 60, 2),
-            "streets": [world.city.streets for world in worlds],
-            "data": {path.name: world.hashes[path] for world, path in seen if path},
-            "training": settings.model_dump(mode="json"),
-            "curve": fit.curve,
-        }
+        origin = job.origin(fit, [f for w in worlds for f in (*w.history, w.scenario.demand.rates)])
         complete = fit.complete and practice.time_used < 1
         changes = {"tuned": tuned, "origin": origin, "complete": complete}
         return Trained(untuned.model_copy(update=changes), trained.weights)
 
-    def _terms(self, job: Job, trained: Trained, index: int, final_weights: bool) -> Terms:
+    def misfit(self, trained: Trained, world: World) -> str | None:
+        return None if trained.covers(world.city.roads) else "another city"
+
+    def ready(
+        self, trained: Trained, world: World, running: Terms
+    ) -> tuple[DispatchPolicy, dict[str, Any]]:
+        record, unit = trained.record, fare_unit(world)
+        here = Tuned.describing(world, world.scenario.fleet.size, 1.0, unit)
+        gaps = [here.gap(entry, load_known=world.knows_demand) for entry in record.tuned]
+        entry = record.tuned[index := gaps.index(min(gaps))]
+        terms = entry.terms.in_other_money(unit / entry.fare_unit)
+        terms = terms.model_copy(update=running.model_dump(exclude_unset=True))
+        return self.policy(trained, index, unit, terms), {"terms": terms.model_dump()}
+
+    def check_history(self, world: World, name: str) -> None:
+        if not world.knows_demand:
+            progress.log.warning(
+                "The scenario has no demand.history, and policies never train on the day they are "
+                "judged on, so %s knows only made-up requests. Add past days to improve it.",
+                name,
+            )
+
+    def _terms(
+        self, job: Job[Practice], trained: Trained, index: int, final_weights: bool
+    ) -> Terms:
         practice, saved = job.practice, job.checkpoint(f"terms-{index}.json")
         if saved and saved.exists():
             return Terms.model_validate_json(saved.read_bytes())

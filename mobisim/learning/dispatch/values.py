@@ -1,15 +1,13 @@
 """Value functions: what one more vehicle is worth in each cell, now and at later slots."""
 
 import math
-from collections.abc import Iterator
-from contextlib import contextmanager
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from mobisim.learning.context import CITY_FEATURES, LOCAL_FEATURES, Snapshots
-from mobisim.learning.returns import DISCOUNT_PERIOD_S, SLOT_S
+from mobisim.learning.dispatch.context import CITY_FEATURES, LOCAL_FEATURES, Snapshots
+from mobisim.learning.dispatch.returns import DISCOUNT_PERIOD_S, SLOT_S
 from mobisim.network.plane import Plane
 from mobisim.network.speeds import DAY_S
 
@@ -17,17 +15,6 @@ HEADS = 13  # now, and each slot of the next hour
 TABLE_SLOTS = 37  # the last head stands for the two hours after it
 WAVELENGTHS_CELLS = (64, 24, 10, 5)
 STEP_SCALE = 0.1
-
-
-@contextmanager
-def one_thread() -> Iterator[None]:
-    """Keep torch on one thread: faster at these sizes, and alike on any number of cores."""
-    threads = torch.get_num_threads()
-    torch.set_num_threads(1)
-    try:
-        yield
-    finally:
-        torch.set_num_threads(threads)
 
 
 class Values(nn.Module):

@@ -1,0 +1,55 @@
+"""Run a delivery learner's rounds."""
+
+from collections.abc import Callable, Iterator
+from typing import Any, TypeVar
+
+import numpy as np
+import torch
+
+from mobisim.engine.delivery.decisions import DeliveryPolicy
+from mobisim.learning.delivery.practice import DeliveryPractice
+from mobisim.learning.devices import device_name
+from mobisim.learning.rounds import Course, Learner, run_rounds
+from mobisim.learning.trainable import Fit, Job
+from mobisim.scenario.draws import Purpose
+
+D = TypeVar("D")
+Weights = dict[str, np.ndarray]
+
+
+def weights_of(module: torch.nn.Module) -> Weights:
+    """Return a module's arrays, which workers can use without importing torch."""
+    return {name: tensor.detach().numpy() for name, tensor in module.state_dict().items()}
+
+
+def learn(
+    job: Job[DeliveryPractice[Any]],
+    learner: Learner[torch.nn.Module, D],
+    collect: Callable[..., D],
+    policy: Callable[[Weights], DeliveryPolicy],
+    *,
+    plays: int = 1,
+    device: torch.device | None = None,
+) -> Fit:
+    """Train on what `collect(scenario, draws, weights, progress)` returns; keep the cheapest."""
+    practice, settings = job.practice, job.practice.settings
+
+    def start_days(turn: int, values: torch.nn.Module) -> Iterator[D]:
+        days = practice.days(Purpose.TRAIN, settings.orders_per_round / plays, turn)
+        extra = weights_of(values), turn / settings.rounds
+        return practice.map(collect, [(*share, *extra) for share in days])
+
+    def validate(values: torch.nn.Module) -> float:
+        made = [policy(weights_of(values))]
+        return practice.mean_costs(made, Purpose.VALIDATE, settings.validation_orders)[0]
+
+    best = run_rounds(
+        practice,
+        learner,
+        Course(start_days, validate, "cost", sign=-1),
+        label=f"Training {job.name}",
+        device=device_name(device) if device else "CPU",
+        checkpoint=job.checkpoint("learner.pt"),
+    )
+    complete = best.rounds >= settings.rounds
+    return Fit(weights_of(best.values), best.curve, complete, ", then ".join(best.devices))

@@ -1,0 +1,60 @@
+"""What differs between running a taxi scenario and a delivery one."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from mobisim.analysis.delivery_kpis import delivery_kpis
+from mobisim.analysis.kpis import kpis_of
+from mobisim.engine.delivery import records as delivery_records
+from mobisim.engine.delivery.simulation import DeliverySimulation
+from mobisim.engine.records import Records
+from mobisim.engine.simulation import Process
+from mobisim.engine.taxi import records as taxi_records
+from mobisim.engine.taxi.simulation import TaxiSimulation
+from mobisim.policies.choice import Choice
+from mobisim.scenario.delivery.world import DeliveryWorld
+from mobisim.scenario.draws import Draw
+from mobisim.scenario.loading import AnyScenario
+from mobisim.scenario.settings import Scenario
+from mobisim.scenario.world import World
+
+AnyWorld = World | DeliveryWorld
+AnySimulation = TaxiSimulation | DeliverySimulation
+
+
+def world_of(scenario: AnyScenario) -> AnyWorld:
+    """Load a scenario's streets and data."""
+    return World(scenario) if isinstance(scenario, Scenario) else DeliveryWorld(scenario)
+
+
+def simulation_of(
+    world: AnyWorld, draw: Draw, choice: Choice, processes: Iterable[Process]
+) -> AnySimulation:
+    """Return a day that is ready to run."""
+    choice.check_fit(world)
+    shared: dict[str, Any] = {"name": choice.name, "processes": processes}
+    if isinstance(world, World):
+        return TaxiSimulation(world.city, world.day(draw), choice.ready_for(world), **shared)
+    foresight = choice.built_in and choice.name == "hindsight"
+    day, policy = world.day(draw), choice.ready_for(world)
+    return DeliverySimulation(world.city, day, policy, foresight=foresight, **shared)
+
+
+def records_of(simulation: AnySimulation) -> Records:
+    """Tabulate a simulation that has run."""
+    if isinstance(simulation, TaxiSimulation):
+        return taxi_records.records_of(simulation)
+    return delivery_records.records_of(simulation)
+
+
+def figures_of(world: AnyWorld, simulation: AnySimulation, records: Records) -> dict[str, Any]:
+    """Return the KPIs that depend on the kind of scenario."""
+    if isinstance(world, World):
+        max_wait_s = world.scenario.service.max_wait_s
+        kpis = kpis_of(records, horizon_s=world.horizon_s, max_wait_s=max_wait_s)
+        return kpis | {"dropped_rows": world.dropped}
+    city = world.city
+    kpis = delivery_kpis(records, city.rules, horizon_s=world.horizon_s, metric=city.metric)
+    return kpis | {
+        "sees_future": isinstance(simulation, DeliverySimulation) and simulation.foresight
+    }
