@@ -9,7 +9,7 @@ _CACHE = tempfile.TemporaryDirectory(prefix="mobisim-tests-")
 os.environ["MOBISIM_CACHE"] = os.environ.get("MOBISIM_TEST_CACHE", _CACHE.name)
 os.environ["NUMBA_BOUNDSCHECK"] = "1"
 
-pytest.register_assert_rewrite("audit")
+pytest.register_assert_rewrite("audit", "delivery_audit")
 
 from towns import Town  # noqa: E402
 

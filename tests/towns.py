@@ -78,3 +78,28 @@ class Town:
         path = self.folder / "town.yaml"
         path.write_text(yaml.safe_dump(settings))
         return path
+
+    def deliveries(self, orders, vehicles=1, graph=None, depots=(0,), **sections):
+        """Write a delivery scenario. `orders` is text, or dicts with a file's columns for keys."""
+        self.graph = line_graph() if graph is None else graph
+        nx.write_graphml(self.graph, self.folder / "roads.graphml")
+        settings = {
+            "kind": "delivery",
+            "network": {"file": "roads.graphml", "speed_kmh": 36},
+            "depots": [{"node": node} for node in depots],
+            "demand": {},
+            "fleet": {"size": vehicles},
+            "costs": {"driving_per_min": 60, "rejection": 100_000},  # a cost of 1 a second
+        }
+        if orders is not None:
+            table = orders if isinstance(orders, str) else pd.DataFrame(orders)
+            settings["demand"]["orders"] = self.table(table, "orders.csv").name
+        for name, values in sections.items():
+            settings[name] = settings.get(name, {}) | values
+        path = self.folder / "town.yaml"
+        path.write_text(yaml.safe_dump(settings))
+        return path
+
+
+def order(node, request_s=0, **columns):
+    return {"node": node, "request_s": request_s, **columns}

@@ -4,6 +4,7 @@ import logging
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -25,6 +26,11 @@ REASONS = {
     "not_matched": "not matched in time",
     "cancelled": "rider cancelled",
     "party_too_large": "party too large",
+    "declined": "declined by the policy",
+    "no_room": "no room in any route",
+    "unreachable": "out of reach in time",
+    "too_large": "too large for any vehicle",
+    "off_network": "off the network",
 }
 
 
@@ -68,19 +74,13 @@ def progress_on_stderr() -> Iterator[None]:
             handler.bars.stop()
 
 
-def show_kpis(kpis: dict[str, Any], scenario: str, out: Path | None) -> None:
-    """Print a run's figures."""
+def _shown(kpis: dict[str, Any], pattern: str, *names: str) -> str:
+    return " / ".join("n/a" if kpis[n] is None else pattern.format(kpis[n]) for n in names)
 
-    def shown(pattern: str, *names: str) -> str:
-        return " / ".join("n/a" if kpis[n] is None else pattern.format(kpis[n]) for n in names)
 
-    rows = {
-        "Requests": shown("{:,}", "requests"),
-        "Served": shown("{:,}", "served"),
-        **{
-            f"  Unserved: {REASONS[reason]}": f"{count:,}"
-            for reason, count in kpis["unserved"].items()
-        },
+def _taxi_rows(kpis: dict[str, Any]) -> dict[str, str]:
+    shown = partial(_shown, kpis)
+    return {
         "Order response rate (ORR)": shown("{:.1%}", "orr"),
         "Driver income (ADI)": shown("{:,.0f}", "adi"),
         "Wait, mean / median / p95": shown(
@@ -88,6 +88,40 @@ def show_kpis(kpis: dict[str, Any], scenario: str, out: Path | None) -> None:
         ),
         "Utilisation (time with a rider)": shown("{:.1%}", "utilisation"),
         "Empty distance": f"{shown('{:,.0f} km', 'empty_km')} ({shown('{:.1%}', 'empty_share')})",
+    }
+
+
+def _delivery_rows(kpis: dict[str, Any]) -> dict[str, str]:
+    shown = partial(_shown, kpis)
+    minutes = partial(_shown, {k: v and v / 60 for k, v in kpis.items() if k.endswith("_s")})
+    parts = [name for name, part in kpis.items() if name.startswith("cost_") and part]
+    return {
+        "Share served": shown("{:.1%}", "orr"),
+        "Cost": shown("{:,.0f}", "cost"),
+        **{
+            f"  {name[5:].replace('_', ' ').capitalize()}": shown("{:,.0f}", name) for name in parts
+        },
+        "Late orders": shown("{:,}", "late_orders"),
+        "Lateness, mean / max": minutes("{:.1f} min", "late_mean_s", "late_max_s"),
+        "Order to door, mean / p95": minutes(
+            "{:.1f} min", "click_to_door_mean_s", "click_to_door_p95_s"
+        ),
+        "Distance": shown("{:,.0f} km", "distance_km"),
+        "Time for a decision": f"{1000 * kpis['decision_mean_s']:,.2f} ms",
+    }
+
+
+def show_kpis(kpis: dict[str, Any], scenario: str, out: Path | None) -> None:
+    """Print a run's figures."""
+    shown, delivery = partial(_shown, kpis), "cost" in kpis
+    rows = {
+        "Orders" if delivery else "Requests": shown("{:,}", "requests"),
+        "Served": shown("{:,}", "served"),
+        **{
+            f"  Unserved: {REASONS[reason]}": f"{count:,}"
+            for reason, count in kpis["unserved"].items()
+        },
+        **(_delivery_rows(kpis) if delivery else _taxi_rows(kpis)),
         "Dynamism, plain / effective / windows": shown(
             "{:.2f}", "dod", "dod_effective", "dod_time_windows"
         ),
@@ -98,9 +132,11 @@ def show_kpis(kpis: dict[str, Any], scenario: str, out: Path | None) -> None:
     for row in rows.items():
         table.add_row(*row)
     print(f"{scenario}: {kpis['policy']}, {kpis['vehicles']:,} vehicles, seed {kpis['seed']}")
+    if kpis.get("sees_future"):
+        print("This policy sees the future: it is a yardstick, and could not be run in earnest.")
     print(f"Streets: {kpis['streets']}\n")
     _console(sys.stdout).print(table)
-    if dropped := kpis["dropped_rows"]:
+    if dropped := kpis.get("dropped_rows"):
         counts = ", ".join(f"{n:,} {reason.replace('_', ' ')}" for reason, n in dropped.items())
         print(f"\nRows of the trip file left out: {counts}")
     if out:

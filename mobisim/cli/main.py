@@ -14,7 +14,7 @@ import mobisim
 from mobisim.errors import InputError
 
 app = typer.Typer(
-    help="Simulate mobility-on-demand fleets on road graphs.",
+    help="Simulate taxi and delivery fleets on road graphs.",
     add_completion=False,
     no_args_is_help=True,
     pretty_exceptions_enable=False,
@@ -48,7 +48,7 @@ def _options(
 def run(
     scenario: Annotated[str, typer.Argument(help="A YAML file, such as scenarios/nyc_taxi.yaml.")],
     policy: Annotated[
-        str | None, typer.Option(help="A name, a trained folder or file.py:Class. Default: km.")
+        str | None, typer.Option(help="A name, a trained folder or file.py:Class; see `list`.")
     ] = None,
     seed: Annotated[int, typer.Option(help="The same seed gives every policy the same day.")] = 0,
     settings: Set = None,
@@ -74,7 +74,7 @@ def run(
 @app.command()
 def train(
     scenario: Annotated[list[str], typer.Argument(help="One scenario, or several of one city.")],
-    policy: Annotated[str, typer.Option(help="myopic, value-km, dqn-km or ddqn-km.")],
+    policy: Annotated[str, typer.Option(help="A policy that learns, such as ddqn-km or drlsa.")],
     out: Annotated[Path | None, typer.Option(help="Default: trained/<scenario>-<policy>.")] = None,
     device: Annotated[str, typer.Option(metavar="auto|cpu|cuda", help="Where to train.")] = "auto",
     minutes: Annotated[float | None, typer.Option(help="Stop after about this long.")] = None,

@@ -46,7 +46,7 @@ class BaseRecord(Section):
             "Training time": f"{origin['minutes']:.1f} min, workers: {origin['workers']}"
             + ("" if self.complete else ", cut short by the time limit"),
             "Streets": "; ".join(origin["streets"]),
-            "Demand seen": ", ".join(origin["data"]) or "no records: made-up requests",
+            "Demand seen": ", ".join(origin["data"]) or "none: made-up requests",
             "Made by": f"mobisim {origin['version']}",
             **self.own_facts(),
         }

@@ -240,9 +240,9 @@ def _rebuild(
         turn = done if done < first else done + pick(rng, loose - done)
         index, draft.loose[turn] = draft.loose[turn], draft.loose[done]
         bound = problem.rules.rejection if roster.is_optional[index] else np.inf
-        if not moves.place(problem, draft, index, EITHER, bound, desk):
-            if done < first or not roster.is_optional[index]:
-                return False
+        placed = moves.place(problem, draft, index, EITHER, bound, desk)
+        if not placed and (done < first or not roster.is_optional[index]):
+            return False
     return True
 
 

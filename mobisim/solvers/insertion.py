@@ -152,9 +152,9 @@ def cheapest(
                             bound = best - TOLERANCE
             if drop_at == count:
                 break
-            if start >= 0 and stops[drop_at] < 0:
-                if not early_returns or _loads_from(orders, stops[drop_at], order.source):
-                    break
+            reloads = _loads_from(orders, stops[drop_at], order.source)
+            if start >= 0 and (reloads or (stops[drop_at] < 0 and not early_returns)):
+                break
             length_m = step.length_m
             if drop_at == load_at:
                 length_m = leg_m(problem, crew, node, step.node)

@@ -7,9 +7,8 @@ import torch
 
 from mobisim.compiled import kernel
 
-FIRST_SIZE = 16  # ticks on a side; a cell is quartered down to 1
 # A cell's mean weighs its history as at most this many visits, since the policy keeps changing.
-MEMORY = 3000
+MEMORY = 20_000
 COUNT, MEAN, SQUARE = range(3)
 
 
@@ -30,10 +29,11 @@ class Table(torch.nn.Module):
 class TableLearner:
     """Keeps the running mean of what followed each visit. A cell's figures lie at its corner."""
 
-    def __init__(self, side: int, tick_s: float, split_threshold: float) -> None:
-        side = -(-side // FIRST_SIZE) * FIRST_SIZE
+    def __init__(self, side: int, tick_s: float, splits: int, split_threshold: float) -> None:
+        first_size = 2**splits  # ticks on a side; a cell is quartered down to 1
+        side = -(-side // first_size) * first_size
         self.tick_s, self.split_threshold = tick_s, split_threshold
-        self.size = np.full((side, side), FIRST_SIZE, np.int16)
+        self.size = np.full((side, side), first_size, np.int16)
         self.figures = np.zeros((3, side, side))
         self._visits: list[np.ndarray] = []
 

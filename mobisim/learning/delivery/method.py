@@ -19,14 +19,13 @@ from mobisim.scenario.settings import Section
 CELL_M = 400.0
 # Shipped weights serve up to this ratio of orders a vehicle, and this difference in dynamism.
 LOAD_RATIO, DOD_GAP = 1.35, 0.21
-FREE_KEYS = {
-    "kind": True,
-    "policy": True,
-    "network": {"file", "place", "grid", "snap_m", "nominatim_url", "overpass_url", "delay_cv"},
-    "demand": {"orders", "history", "per_day", "dod", "timezone"},
-    "fleet": {"size"},
-    "drones": {"size"},
-}
+FREE_KEYS = (
+    *(f"network.{key}" for key in ("file", "place", "grid", "snap_m", "delay_cv")),
+    *(f"network.{server}_url" for server in ("nominatim", "overpass")),
+    *(f"demand.{key}" for key in ("orders", "history", "per_day", "dod", "timezone")),
+    "fleet.size",
+    "drones.size",
+)
 
 
 class Setting(Section):
@@ -42,8 +41,12 @@ class Setting(Section):
     def of(cls, world: DeliveryWorld) -> "Setting":
         """Describe a scenario without looking at the day that it replays."""
         scenario = world.scenario
+        # Without defaults, so that a key added in a later release changes no stored setting.
+        sections = scenario.model_dump(mode="json", exclude={"policy"}, exclude_defaults=True)
+        rules = {"depots": sections.pop("depots")}
+        rules |= {f"{name}.{k}": v for name, keys in sections.items() for k, v in keys.items()}
         return cls(
-            rules=scenario.model_dump(mode="json", exclude=FREE_KEYS),  # type: ignore[arg-type]
+            rules={key: value for key, value in rules.items() if key not in FREE_KEYS},
             vehicles=scenario.fleet.size,
             drones=scenario.drones.size,
             orders=world.orders_a_day if world.knows_demand else None,
@@ -52,13 +55,8 @@ class Setting(Section):
 
     def difference(self, other: "Setting") -> str | None:
         """Return a key in which the rules differ."""
-        for section, mine in self.rules.items():
-            if mine != (theirs := other.rules[section]):
-                keys = (
-                    [key for key in mine if mine[key] != theirs[key]] if section != "depots" else []
-                )
-                return ".".join([section, *keys[:1]])
-        return None
+        keys = sorted(self.rules.keys() | other.rules.keys())
+        return next((key for key in keys if self.rules.get(key) != other.rules.get(key)), None)
 
     def gap(self, other: "Setting") -> float:
         """How unlike two settings are in load and dynamism; 1 is the most that weights bridge."""
@@ -89,6 +87,8 @@ class DeliveryRecord(BaseRecord):
             "Trained for": "; ".join(days),
             "Fits": "the same city, depots, hours, windows and costs; any other is refused",
         }
+        if not self.origin["data"]:
+            facts["Demand seen"] = "days drawn from the scenario's model"
         if curve := self.origin["curve"]:
             facts["Validation cost"] = f"{min(row['cost'] for row in curve):,.0f} a day"
         return facts

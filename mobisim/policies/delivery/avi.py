@@ -5,11 +5,12 @@ leaves. It chooses between refusing an order and each vehicle's cheapest inserti
 without an early return to the depot.
 
 Departures from the paper, which has one vehicle: each vehicle reads the one table with its own
-spare time and is credited with its own later orders; values are interpolated between cells, and
-carried on flat past the last visited one, which is optimistic. With soft windows, where every
-order is taken, the table holds the fleet's later cost by its mean spare time.
+spare time, and is credited with what its later orders add to the fleet; cells start at 64 minutes;
+values are interpolated, and carried on flat past the last visited cell, which is optimistic; the
+table's weight is tuned. With soft windows it holds the fleet's later cost by its mean spare time.
 """
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -22,29 +23,33 @@ from mobisim.learning.delivery.method import DeliveryMethod
 from mobisim.learning.delivery.practice import DeliveryPractice, DeliverySchedule, play, world_for
 from mobisim.learning.trainable import Fit, Job
 from mobisim.scenario.delivery.settings import DeliveryScenario
-from mobisim.scenario.draws import Draw
+from mobisim.scenario.draws import Draw, Purpose
 
 MINUTE_S = 60.0
 MOST_TICKS = 1024
+# Spare time that would have gone unused is free, which the table cannot see: so its weight is tuned.
+TRUSTS = (0.1, 0.2, 0.3, 0.45, 0.7, 1.0)
 # Where shifts do not end, spare time is counted until this long after the last order.
 AFTER_S = 14400.0
 
 
 class Training(DeliverySchedule):
-    rounds: int = Field(40, ge=0)
+    rounds: int = Field(24, ge=0)
     validate_every: int = Field(4, ge=1)
     orders_per_round: int = Field(20_000, ge=1, le=10**7)
     validation_orders: int = Field(20_000, ge=1, le=10**7)
+    practice_trust: float = Field(0.25, ge=0, le=1)
+    splits: int = Field(6, ge=0, le=10)
     split_threshold: float = Field(1.5, gt=0)
 
 
 class TablePolicy:
     """Maximises what an order brings now plus the table's value."""
 
-    def __init__(self, weights: dict[str, np.ndarray]) -> None:
+    def __init__(self, weights: dict[str, np.ndarray], trust: float) -> None:
         side, self.tick_s = weights["scale"].tolist()
         cells = weights["squares"].astype(np.int64)
-        self.grid = interpolated(cells, weights["value"].astype(np.float64), int(side))
+        self.grid = trust * interpolated(cells, weights["value"].astype(np.float64), int(side))
 
     def deliver(self, view: DeliveryView) -> Chosen:
         return self.decide(view)[0]
@@ -66,7 +71,8 @@ class TablePolicy:
         if score[row := score.argmax()] <= refusal:
             return Chosen([]), spare_s, gained + refusal
         spare_s[reader[row]] -= detour_s[row]
-        gained[reader[row]] = gain[row]
+        # A vehicle is credited only with what the others would not have made of the order.
+        gained[reader[row]] = gain[row] - score[reader != reader[row]].max(initial=0)
         return Chosen([row]), spare_s, gained
 
 
@@ -107,15 +113,20 @@ class _Recorder:
 
 
 def _collect(
-    scenario: DeliveryScenario, draws: list[Draw], weights: dict[str, np.ndarray], progress: float
+    trust: float,
+    scenario: DeliveryScenario,
+    draws: list[Draw],
+    weights: dict[str, np.ndarray],
+    progress: float,
 ) -> np.ndarray:
-    policy, visits = TablePolicy(weights), [np.zeros((0, 3))]
+    policy, visits = TablePolicy(weights, trust), [np.zeros((0, 3))]
     for draw in draws:
         play(world_for(scenario), draw, recorder := _Recorder(policy))
         if recorder.steps:
             now_s, spare_s, gained = map(np.array, zip(*recorder.steps, strict=True))
             later = gained.sum(axis=0) - gained.cumsum(axis=0)
-            columns = np.broadcast_arrays(now_s[:, None], spare_s, later)
+            settled = np.diff(now_s, append=np.inf) > 0  # the last decision of each instant
+            columns = np.broadcast_arrays(now_s[settled, None], spare_s[settled], later[settled])
             visits.append(np.stack(columns, axis=-1).reshape(-1, 3))
     return np.concatenate(visits)
 
@@ -131,8 +142,16 @@ class AVI(DeliveryMethod):
 
         span_s = max(world.horizon_s for world in job.practice.worlds) + AFTER_S
         tick_s = max(MINUTE_S, span_s / MOST_TICKS)
-        learner = TableLearner(int(span_s / tick_s), tick_s, job.practice.settings.split_threshold)
-        return learn(job, learner, _collect, TablePolicy)
+        settings = job.practice.settings
+        learner = TableLearner(
+            int(span_s / tick_s), tick_s, settings.splits, settings.split_threshold
+        )
+        trust = settings.practice_trust
+        fit = learn(job, learner, partial(_collect, trust), partial(TablePolicy, trust=trust))
+        policies = [TablePolicy(fit.weights, trust) for trust in TRUSTS]
+        costs = job.practice.mean_costs(policies, Purpose.TUNE, settings.validation_orders)
+        fit.weights["trust"] = np.array([TRUSTS[np.argmin(costs)]])
+        return fit
 
     def policy(self, weights: dict[str, np.ndarray], running: Any) -> TablePolicy:
-        return TablePolicy(weights)
+        return TablePolicy(weights, float(weights["trust"][0]))

@@ -109,10 +109,11 @@ class DeliveryWorld:
     def learning_key(self) -> str:
         """A digest of all that training sees, wherever the files lie."""
         assert self.city.roads and self.scenario.network  # instances are not trained on
-        unseen = {"network": True, "policy": True, "demand": {"orders", "history"}}
         network = self.scenario.network.model_dump(include={"speed_kmh", "snap_m", "delay_cv"})
         files = [self.hashes[path] for path in self.history]
-        return digest(self.city.roads.key, network, files, self.scenario.model_dump(exclude=unseen))  # type: ignore[arg-type]
+        demand = self.scenario.demand.model_dump(exclude={"orders", "history"})
+        rest = self.scenario.model_dump(exclude={"network", "demand", "policy"})
+        return digest(self.city.roads.key, network, files, demand, rest)
 
     def _orders(self, draw: Draw) -> Orders:
         demand, rng = self.scenario.demand, draw.rng(Stream.DEMAND)
