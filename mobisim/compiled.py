@@ -14,6 +14,9 @@ from mobisim.storage import digest
 
 NONE = -1  # in place of an index
 
+# numba compiles a callee again for each plain constant that it is given, but not for NumPy's.
+TRUE, FALSE = cast(bool, np.True_), cast(bool, np.False_)
+
 F = TypeVar("F", bound=Callable[..., Any])
 
 

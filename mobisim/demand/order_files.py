@@ -136,14 +136,7 @@ def _times(table: pd.DataFrame, path: Path, context: OrderContext) -> list[np.nd
             f"{path}: no column for request_time. Expected {EXPECTED}; leave its cells empty for "
             "orders known at the start."
         )
-    clocks = {}
-    for name, column in columns.items():
-        if column.endswith("_time") and not (blank := is_blank(table, column)).all():
-            given = table[column][~blank]
-            times = local_times(given, path, timezone=context.timezone, date_matters=False)
-            clocks[name] = times.reindex(table.index)
-            unread = clocks[name].isna().to_numpy() & ~blank
-            refuse(table, path, unread, column, "Write a time like 14:30 or 2016-04-04 14:30.")
+    clocks = _clocks(table, path, columns, context.timezone)
     midnight = _midnight(clocks)
     seconds = []
     for name, column in columns.items():
@@ -154,7 +147,7 @@ def _times(table: pd.DataFrame, path: Path, context: OrderContext) -> list[np.nd
         else:
             seconds.append(checked_numbers(table, path, column, optional=True))
         days = max(DAY_S, context.horizon_s) * (1 if name == "request" else 31)
-        remedy = "That is on a later day. Give one day in a file, or raise demand.end."
+        remedy = "That is on a later day. Give one day a file, with dates on its windows."
         refuse(table, path, seconds[-1] >= days, column, remedy)
     request_s, _, earliest_s, due_s = seconds
     remedy = "That is before the order is placed or its window opens. Past midnight, add the date."
@@ -162,12 +155,32 @@ def _times(table: pd.DataFrame, path: Path, context: OrderContext) -> list[np.nd
     return seconds
 
 
+def _clocks(
+    table: pd.DataFrame, path: Path, columns: dict[str, str], timezone: str | None
+) -> dict[str, pd.Series]:
+    """Read the columns of clock times together, so that all their dates are read one way."""
+    cells = {
+        name: table[column][~is_blank(table, column)].astype("string")
+        for name, column in columns.items()
+        if column.endswith("_time") and not is_blank(table, column).all()
+    }
+    if not cells:
+        return {}
+    together = pd.concat(cells).rename(columns[next(iter(cells))])
+    times = local_times(together, path, timezone=timezone, date_matters=False)
+    clocks = {name: times[name].reindex(table.index) for name in cells}
+    for name, clock in clocks.items():
+        unread = clock.isna().to_numpy() & ~is_blank(table, columns[name])
+        refuse(table, path, unread, columns[name], "Write a time like 14:30 or 2016-04-04 14:30.")
+    return clocks
+
+
 def _midnight(clocks: dict[str, pd.Series]) -> pd.Timestamp:
-    """Return the day of the deliveries. Orders may have been placed on earlier ones."""
+    """Return the day of the deliveries. If windows have dates, orders may be placed earlier."""
     for name in ("earliest", "latest", "ready", "request"):
         days = clocks[name].dt.normalize().dropna() if name in clocks else pd.Series()
         if len(days := days[days != UNDATED]):
-            return days.mode().max() if name == "request" else days.min()
+            return days.min()
     return UNDATED
 
 

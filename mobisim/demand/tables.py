@@ -70,7 +70,7 @@ def is_blank(table: pd.DataFrame, name: str) -> np.ndarray:
 def checked_numbers(
     table: pd.DataFrame, path: Path, name: str, *, least: float = -np.inf, optional: bool = False
 ) -> np.ndarray:
-    """Return a column that must hold numbers of at least `least`; NaN where `optional` and blank."""
+    """Return a column that must hold numbers from `least` up; NaN where `optional` and blank."""
     values = numbers(table[name], path) if name in table else np.full(len(table), np.nan)
     faulty = ~(values >= least) & ~(optional & is_blank(table, name))
     remedy = "Give a number" + ("." if least == -np.inf else f", {least:g} or more.")

@@ -105,7 +105,7 @@ def _made(policy: Any, name: str, options: Mapping[str, Any], kind: str) -> Any:
         return method
     if not callable(getattr(policy, METHODS[kind], None)):
         raise PolicyError(
-            f"Policy {name} has no method {METHODS[kind]}(self, view), which a {kind} scenario needs."
+            f"Policy {name} has no method {METHODS[kind]}(self, view), as a {kind} policy must."
         )
     if isinstance(policy, type):
         return construct(policy, options, name)

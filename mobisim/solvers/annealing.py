@@ -1,32 +1,17 @@
 """Simulated annealing over the stops that are not yet committed."""
 
-from typing import NamedTuple
-
 import numpy as np
 
-from mobisim.compiled import NONE, kernel, lean_kernel, shared_kernel
-from mobisim.network.distances import road_m
-from mobisim.solvers import moves
-from mobisim.solvers.insertion import is_working, remove, repeats_previous
-from mobisim.solvers.moves import EITHER, FIRST, LONGEST_STRING, MOST_LOOSE, Draft, pick
-from mobisim.solvers.problem import PICKUP, Desk, Plans, Problem
+from mobisim.compiled import NONE, kernel, lean_kernel
+from mobisim.solvers.moves import MOST_LOOSE, Draft
+from mobisim.solvers.neighbours import Roster, copy_route, propose, roster_of
+from mobisim.solvers.problem import Desk, Plans, Problem
 from mobisim.solvers.route_value import FEATURES, RouteValue, describe, embed, fleet_value
 from mobisim.solvers.timing import LENIENT, STRICT, walk
 
 COOLING = 0.02  # the last temperature over the first
-SPARE_VEHICLES = 4  # of many that are idle and alike, this many take part
-# The moves' shares, added up: relocate, swap, rebuild, 2-opt across and within, shift, reload.
-RELOCATE, SWAP, REBUILD, CROSS, REVERSE, SHIFT = 0.25, 0.4, 0.6, 0.68, 0.76, 0.92
-
-
-class Roster(NamedTuple):
-    """Who takes part in a search."""
-
-    orders: np.ndarray  # the optional ones first
-    optional: int
-    vehicles: np.ndarray
-    vehicle_of: np.ndarray  # by order; NONE if it is left out
-    is_optional: np.ndarray
+# With fewer moves an order than this, a search starts cooler, or it could not undo its own harm.
+MOVES_TO_SETTLE = 50
 
 
 @kernel
@@ -48,11 +33,11 @@ def anneal(
     heat : the first temperature, as a share of the mean cost of a planned order.
     value : the expected later cost of the plans, which is evaluated at every move.
     """
-    roster, vehicles = _roster(problem, plans, optional), len(plans.length)
+    roster, vehicles = roster_of(problem, plans, optional), len(plans.length)
     if not len(roster.orders) or not len(roster.vehicles):
         return
     best, plans = plans, Plans(plans.stops.copy(), plans.length.copy())
-    draft_plans = Plans(np.zeros((2, plans.stops.shape[1]), np.int32), np.zeros(2, np.int32))
+    draft_plans = Plans(np.zeros((2, plans.stops.shape[1]), np.int32), np.zeros(2, np.int64))
     draft = Draft(np.zeros(2, np.int64), draft_plans, np.zeros(MOST_LOOSE, np.int64))
     width, valued = value.second.shape[1], value.second.shape[1] > 0
     features, hidden = np.zeros(FEATURES, np.float32), np.zeros(2 * len(value.second), np.float32)
@@ -61,7 +46,7 @@ def anneal(
     costs, new_costs = np.zeros(vehicles), np.zeros(2)
     planned = 0
     for vehicle in range(vehicles):
-        stops, count = plans.stops[vehicle], np.int64(plans.length[vehicle])
+        stops, count = plans.stops[vehicle], plans.length[vehicle]
         costs[vehicle] = walk(problem, vehicle, stops, count, desk.trace, LENIENT)[0]
         planned += _orders_in(stops, count)
         if valued:
@@ -71,18 +56,19 @@ def anneal(
                 pooled[unit] += codes[vehicle, unit]
     later = new_later = fleet_value(value, pooled, vehicles, hidden) if valued else 0.0
 
+    heat *= min(1.0, steps / len(roster.orders) / MOVES_TO_SETTLE)
     temperature, cooling = heat * costs.sum() / max(1, planned), COOLING ** (1 / max(1, steps))
     above_best, unsaved = 0.0, np.zeros(vehicles, np.bool_)
     for _ in range(steps):
         temperature *= cooling
-        if not _propose(problem, plans, roster, draft, desk, rng):
+        if not propose(problem, plans, roster, draft, desk, rng):
             continue
         change, sides = 0.0, 1 if draft.vehicles[1] == NONE else 2
         for unit in range(width):
             new_pooled[unit] = pooled[unit]
         for side in range(sides):
             vehicle, stops = draft.vehicles[side], draft_plans.stops[side]
-            count = np.int64(draft_plans.length[side])
+            count = draft_plans.length[side]
             new_costs[side], count = walk(problem, vehicle, stops, count, desk.trace, STRICT)
             draft_plans.length[side] = count
             lost = _orders_in(plans.stops[vehicle], plans.length[vehicle]) - _orders_in(
@@ -107,7 +93,7 @@ def anneal(
             _assign(roster, plans.stops[vehicle], plans.length[vehicle], NONE)
         for side in range(sides):
             vehicle = draft.vehicles[side]
-            _copy_route(draft_plans, side, plans, vehicle)
+            copy_route(draft_plans, side, plans, vehicle)
             _assign(roster, plans.stops[vehicle], plans.length[vehicle], vehicle)
             costs[vehicle], unsaved[vehicle] = new_costs[side], True
             for unit in range(width):
@@ -118,192 +104,8 @@ def anneal(
             above_best = 0.0
             for vehicle in roster.vehicles:
                 if unsaved[vehicle]:
-                    _copy_route(plans, vehicle, best, vehicle)
+                    copy_route(plans, vehicle, best, vehicle)
                     unsaved[vehicle] = False
-
-
-@kernel
-def _roster(problem: Problem, plans: Plans, optional: np.ndarray) -> Roster:
-    vehicle_of = np.full(len(problem.orders), NONE, np.int32)
-    is_optional = np.zeros(len(problem.orders), np.bool_)
-    orders, vehicles = np.empty(len(vehicle_of), np.int64), np.empty(len(plans.length), np.int64)
-    count, last_s = 0, 0.0
-    for index in optional:
-        orders[count], is_optional[index] = index, True
-        count, last_s = count + 1, max(last_s, problem.orders[index].limit_s)
-    for vehicle in range(len(plans.length)):
-        for stop in plans.stops[vehicle, : plans.length[vehicle]]:
-            if stop >= 0:
-                vehicle_of[stop], last_s = vehicle, max(last_s, problem.orders[stop].limit_s)
-                if not is_optional[stop]:
-                    orders[count] = stop
-                    count += 1
-    working = alike = 0
-    for vehicle in range(len(plans.length)):
-        crew = problem.crews[vehicle]
-        alike = alike + 1 if repeats_previous(problem, plans, vehicle) else 0
-        spare = is_working(crew) and crew.ready_s < last_s and alike < SPARE_VEHICLES
-        if plans.length[vehicle] or spare:
-            vehicles[working] = vehicle
-            working += 1
-    return Roster(orders[:count], len(optional), vehicles[:working], vehicle_of, is_optional)
-
-
-@shared_kernel
-def _propose(
-    problem: Problem,
-    plans: Plans,
-    roster: Roster,
-    draft: Draft,
-    desk: Desk,
-    rng: np.random.Generator,
-) -> bool:
-    """Write a random neighbour of `plans` into `draft`, or give up."""
-    among = roster.optional if roster.optional and rng.random() < 0.2 else len(roster.orders)
-    order = roster.orders[pick(rng, among)]
-    vehicle, move = np.int64(roster.vehicle_of[order]), rng.random()
-    if vehicle == NONE:
-        return _rebuild(problem, plans, roster, draft, desk, rng, order)
-    if roster.is_optional[order] and rng.random() < 0.1:
-        _start(plans, draft, vehicle, NONE)
-        position = moves.position_of(draft, 0, order)
-        draft.plans.length[0] = remove(draft.plans.stops[0], draft.plans.length[0], position)
-        return True
-    if move >= CROSS:
-        _start(plans, draft, vehicle, NONE)
-        count = draft.plans.length[0]
-        here = pick(rng, count)
-        if move >= SHIFT:
-            return moves.toggle_loading(problem, draft, here)
-        low, high = max(0, here - 6), min(count, here + 7)
-        there = low + pick(rng, high - low)
-        return (
-            moves.reverse(draft, here, there) if move < REVERSE else moves.shift(draft, here, there)
-        )
-    if SWAP <= move < REBUILD:
-        return _rebuild(problem, plans, roster, draft, desk, rng, order)
-
-    other, partner = _neighbour(problem, roster, order, rng)
-    held = problem.orders[order].vehicle != NONE
-    if move < SWAP and held and (problem.orders[order].aboard or not problem.rules.reassign):
-        other = vehicle
-    _start(plans, draft, vehicle, other)
-    here, side = moves.position_of(draft, 0, order), int(other != vehicle)
-    there = _anchor(draft, side, partner, rng)
-    if move >= REBUILD:
-        return side == 1 and moves.cross(draft, here + pick(rng, 2), there, desk.trial)
-    loose = moves.loosen(draft, 0, here, 1, 0)
-    if move >= RELOCATE:
-        loose = moves.loosen(draft, side, there, 1, loose)
-    return (
-        moves.settle(problem, draft, desk)
-        and moves.place(problem, draft, order, side, np.inf, desk)
-        and (loose == 1 or moves.place(problem, draft, draft.loose[1], FIRST, np.inf, desk))
-    )
-
-
-@shared_kernel
-def _rebuild(
-    problem: Problem,
-    plans: Plans,
-    roster: Roster,
-    draft: Draft,
-    desk: Desk,
-    rng: np.random.Generator,
-    order: int,
-) -> bool:
-    """Take out strings of stops near `order`, and put them back among some left-out orders."""
-    vehicle, anchor, loose = np.int64(roster.vehicle_of[order]), order, 0
-    if vehicle == NONE:
-        vehicle, anchor = _neighbour(problem, roster, order, rng)
-        draft.loose[0], loose = order, 1
-    first = loose  # the left-out order gets the first choice
-    other, partner = _neighbour(problem, roster, order, rng)
-    _start(plans, draft, vehicle, other)
-    for side in range(1 + (other != vehicle)):
-        around = _anchor(draft, side, partner if side else anchor, rng)
-        loose = moves.loosen(draft, side, around, pick(rng, LONGEST_STRING + 1), loose)
-    if roster.optional > 1:
-        extra, gap = NONE, np.inf
-        for _ in range(8):
-            found = roster.orders[pick(rng, roster.optional)]
-            if roster.vehicle_of[found] == NONE and found != order:
-                found_gap = _gap(problem, order, found)
-                if found_gap < gap:
-                    extra, gap = found, found_gap
-        if extra != NONE:
-            draft.loose[loose] = extra
-            loose += 1
-    if not loose or not moves.settle(problem, draft, desk):
-        return False
-    for done in range(loose):
-        turn = done if done < first else done + pick(rng, loose - done)
-        index, draft.loose[turn] = draft.loose[turn], draft.loose[done]
-        bound = problem.rules.rejection if roster.is_optional[index] else np.inf
-        placed = moves.place(problem, draft, index, EITHER, bound, desk)
-        if not placed and (done < first or not roster.is_optional[index]):
-            return False
-    return True
-
-
-@shared_kernel
-def _neighbour(
-    problem: Problem, roster: Roster, order: int, rng: np.random.Generator
-) -> tuple[int, int]:
-    """Return a vehicle that may suit `order` and, if that is why, its order that is near."""
-    tries, nearest, partner, vehicle = 1 + len(roster.vehicles) // 8, np.inf, NONE, NONE
-    if rng.random() < 0.65:
-        for _ in range(min(2 * tries, 16) + 1):
-            found = roster.orders[pick(rng, len(roster.orders))]
-            if found != order and roster.vehicle_of[found] != NONE:
-                gap = _gap(problem, order, found)
-                if gap < nearest:
-                    nearest, partner, vehicle = gap, found, np.int64(roster.vehicle_of[found])
-    if vehicle == NONE:
-        wanted = problem.orders[order]
-        target = wanted.origin if wanted.kind == PICKUP else wanted.destination
-        for _ in range(1 + pick(rng, min(tries, 16))):
-            found = roster.vehicles[pick(rng, len(roster.vehicles))]
-            crew = problem.crews[found]
-            gap = road_m(problem.distances, crew.node, target) / _speed_ms(problem)
-            gap += max(0.0, crew.ready_s - wanted.earliest_s)
-            if gap < nearest:
-                nearest, vehicle = gap, found
-    return vehicle, partner
-
-
-@lean_kernel
-def _gap(problem: Problem, one: int, other: int) -> float:
-    """Return how far apart two orders are in place and time, in seconds."""
-    first, second = problem.orders[one], problem.orders[other]
-    length_m = road_m(problem.distances, second.destination, first.destination)
-    return length_m / _speed_ms(problem) + 0.3 * abs(first.earliest_s - second.earliest_s)
-
-
-@lean_kernel
-def _speed_ms(problem: Problem) -> float:
-    return problem.speeds.hourly_ms[12]
-
-
-@lean_kernel
-def _anchor(draft: Draft, side: int, order: int, rng: np.random.Generator) -> int:
-    position = NONE if order == NONE else moves.position_of(draft, side, order)
-    return pick(rng, draft.plans.length[side]) if position == NONE else position
-
-
-@lean_kernel
-def _start(plans: Plans, draft: Draft, vehicle: int, other: int) -> None:
-    draft.vehicles[0], draft.vehicles[1] = vehicle, NONE if other == vehicle else other
-    _copy_route(plans, vehicle, draft.plans, 0)
-    if draft.vehicles[1] != NONE:
-        _copy_route(plans, other, draft.plans, 1)
-
-
-@lean_kernel
-def _copy_route(source: Plans, row: int, target: Plans, target_row: int) -> None:
-    target.length[target_row] = source.length[row]
-    for position in range(source.length[row]):
-        target.stops[target_row, position] = source.stops[row, position]
 
 
 @lean_kernel

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mobisim.compiled import NONE, kernel, lean_kernel, shared_kernel
+from mobisim.compiled import NONE, TRUE, kernel, lean_kernel, shared_kernel
 from mobisim.network.speeds import HOUR_S
 from mobisim.solvers.problem import VISIT, Desk, Plans, Problem
 from mobisim.solvers.timing import (
@@ -181,9 +181,9 @@ def insert_each(problem: Problem, plans: Plans, wanted: np.ndarray, desk: Desk) 
         for vehicle in range(len(plans.length)):
             if not is_working(problem.crews[vehicle]) or repeats_previous(problem, plans, vehicle):
                 continue
-            stops, count = plans.stops[vehicle], np.int64(plans.length[vehicle])
+            stops, count = plans.stops[vehicle], plans.length[vehicle]
             added, load_at, drop_at = cheapest(
-                problem, vehicle, stops, count, np.int64(index), best, np.True_, desk
+                problem, vehicle, stops, count, index, best, TRUE, desk
             )
             if added < np.inf:
                 best, chosen = added - TOLERANCE, (vehicle, load_at, drop_at)

@@ -1,17 +1,17 @@
 """The moves of the annealing search. Each rewrites one or two routes; `walk` judges the result."""
 
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
-from mobisim.compiled import NONE, lean_kernel, shared_kernel
+from mobisim.compiled import NONE, TRUE, lean_kernel, shared_kernel
 from mobisim.solvers.insertion import cheapest, insert, remove
 from mobisim.solvers.problem import VISIT, Desk, Plans, Problem
 from mobisim.solvers.timing import STRICT, walk
 
 LONGEST_STRING = 4
 MOST_LOOSE = 2 * LONGEST_STRING + 4
-FIRST, EITHER = np.int64(0), np.int64(2)  # numba would compile anew for each plain constant
+FIRST, EITHER = cast(list[int], list(np.array([0, 2])))  # see `compiled.TRUE`
 
 
 class Draft(NamedTuple):
@@ -111,7 +111,7 @@ def settle(problem: Problem, draft: Draft, desk: Desk) -> bool:
     for side in range(2):
         vehicle = draft.vehicles[side]
         if vehicle != NONE:
-            stops, count = draft.plans.stops[side], np.int64(draft.plans.length[side])
+            stops, count = draft.plans.stops[side], draft.plans.length[side]
             cost, draft.plans.length[side] = walk(
                 problem, vehicle, stops, count, desk.trace, STRICT
             )
@@ -130,10 +130,8 @@ def place(problem: Problem, draft: Draft, index: int, sides: int, bound: float, 
         vehicle = draft.vehicles[side]
         if vehicle == NONE or sides == 1 - side or (pinned and order.vehicle != vehicle):
             continue
-        stops, count = plans.stops[side], np.int64(plans.length[side])
-        added, load_at, drop_at = cheapest(
-            problem, vehicle, stops, count, index, bound, np.True_, desk
-        )
+        stops, count = plans.stops[side], plans.length[side]
+        added, load_at, drop_at = cheapest(problem, vehicle, stops, count, index, bound, TRUE, desk)
         if added < np.inf:
             bound, chosen = added, (side, load_at, drop_at)
     side, load_at, drop_at = chosen

@@ -110,7 +110,7 @@ class Plans(NamedTuple):
     @classmethod
     def empty(cls, vehicles: int, width: int) -> "Plans":
         """Return plans with room for `width` stops each."""
-        return cls(np.zeros((vehicles, width), np.int32), np.zeros(vehicles, np.int32))
+        return cls(np.zeros((vehicles, width), np.int32), np.zeros(vehicles, np.int64))
 
     def route(self, vehicle: int) -> np.ndarray:
         """Return one vehicle's stops."""

@@ -149,7 +149,7 @@ def survey(
     """Return the plans' cost, each route's features, and how many orders are planned."""
     cost, planned, features = 0.0, 0, np.zeros((len(plans.length), FEATURES), np.float32)
     for vehicle in range(len(plans.length)):
-        stops, count = plans.stops[vehicle], np.int64(plans.length[vehicle])
+        stops, count = plans.stops[vehicle], plans.length[vehicle]
         cost += walk(problem, vehicle, stops, count, desk.trace, LENIENT)[0]
         describe(problem, value, vehicle, stops, count, desk.trace, features[vehicle])
         for stop in stops[:count]:

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from mobisim.compiled import NONE, lean_kernel, shared_kernel
+from mobisim.compiled import FALSE, NONE, TRUE, lean_kernel, shared_kernel
 from mobisim.network.distances import road_m
 from mobisim.network.speeds import arrival_s, departure_s, hour_around
 from mobisim.solvers.problem import PARCEL, PICKUP, VISIT, Problem
@@ -21,8 +21,7 @@ FAULTS = (
 LATE, OVERLOAD, NOT_LOADED, NOT_ITS_OWN, NO_LOADING, NOT_BY_AIR, OVERTIME = range(len(FAULTS))
 # Keeps a stop that is exactly on time, or a load that exactly fits, from being lost to rounding.
 TOLERANCE = 1e-6
-# NumPy's, because numba would compile `walk` again for each plain constant.
-STRICT, LENIENT = np.True_, np.False_
+STRICT, LENIENT = TRUE, FALSE
 
 # A speed and the times between which it holds. Carrying it along a route saves a look-up a leg.
 Pace = tuple[float, float, float]

@@ -57,14 +57,16 @@ CUST NO.   XCOORD.   YCOORD.    DEMAND   READY TIME   DUE DATE   SERVICE TIME
     1   2.5     1     6    20    50     5
     2     0    -4     6     0    60     5
 """
-VOCCIA = "Req\tX_Coor\tY_Coor\tArr\tE\tL\n0\t5\t5\t-1\t0\t540\n1\t6\t6\t0\t0\t99\n2\t5\t17\t1\t0\t300\n"
+VOCCIA = (
+    "Req\tX_Coor\tY_Coor\tArr\tE\tL\n0\t5\t5\t-1\t0\t540\n1\t6\t6\t0\t0\t99\n2\t5\t17\t1\t0\t300\n"
+)
 GRUBHUB = {
     "restaurants.txt": "restaurant\tx\ty\nr1\t0\t0\n",
     "orders.txt": "order\tx\ty\tplacement_time\trestaurant\tready_time\n"
     "o1\t1000\t0\t0\tr1\t5\no2\t1000\t0\t0\tr1\t9\n",
     "couriers.txt": "courier\tx\ty\ton_time\toff_time\nc1\t0\t0\t0\t10\n",
-    "instance_parameters.txt": "meters_per_minute\tpickup service minutes\tdropoff service minutes\t"
-    "target click-to-door\tmaximum click-to-door\n320\t4\t4\t40\t90\n",
+    "instance_parameters.txt": "meters_per_minute\tpickup service minutes\t"
+    "dropoff service minutes\ttarget click-to-door\n320\t4\t4\t40\n",
 }
 
 
@@ -76,7 +78,11 @@ def meals(town, old="", new=""):
 
 def test_icd_and_hindsight_wait_for_the_second_wave_where_greedy_drives_twice(town):
     path = town.table(ORTEC, "waves.txt")
-    results = run(path), run(path, "icd", iterations=30, scenarios=3), run(path, "hindsight", epoch_s=1)
+    results = (
+        run(path),
+        run(path, "icd", iterations=30, scenarios=3),
+        run(path, "hindsight", epoch_s=1),
+    )
     assert [result.kpis["cost"] for result in results] == [40, 20, 20]
     assert results[0].requests.request_id.tolist() == list(range(1, 201))
     assert results[1].legs.start_s.min() == 7200

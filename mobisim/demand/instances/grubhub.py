@@ -27,7 +27,6 @@ TABLES = {
         "pickup service minutes",
         "dropoff service minutes",
         "target click-to-door",
-        "maximum click-to-door",
     ),
 }
 
@@ -66,7 +65,7 @@ def read_grubhub(folder: Path) -> Instance:
     restaurants, meals, couriers, parameters = (_File(folder, name) for name in TABLES)
     speed_name, *others = TABLES["instance_parameters.txt"]
     per_minute_m = parameters.numbers(speed_name, 1)[0]
-    pickup_s, dropoff_s, target_s, most_s = (parameters.numbers(n)[0] * MINUTE_S for n in others)
+    pickup_s, dropoff_s, target_s = (parameters.numbers(n)[0] * MINUTE_S for n in others)
     known = restaurants.own_names("restaurant").str.casefold()
     origin = known.get_indexer(meals.names("restaurant").str.casefold())
     meals.refuse(origin < 0, "restaurant", "It is not in restaurants.txt.")
@@ -84,7 +83,6 @@ def read_grubhub(folder: Path) -> Instance:
         request_s=placed_s,
         ready_s=ready_s,
         due_s=placed_s + target_s,
-        limit_s=placed_s + most_s,
         size=1,
         collect_s=pickup_s,
         service_s=dropoff_s,
@@ -101,6 +99,7 @@ def read_grubhub(folder: Path) -> Instance:
             lead_per_s=1 / MINUTE_S,
             rejection=REJECTION,
             service_before=0.5,
+            hard_windows=False,  # the published evaluator does not enforce the maximum either
             early_returns=False,
             final_trips=True,
         ),

@@ -63,7 +63,7 @@ def schedule(problem: Problem, state: State, vehicle: int, horizon_s: float) -> 
 @shared_kernel
 def _trace(problem: Problem, state: State, vehicle: int) -> int:
     stops, length = state.plans.stops[vehicle], state.plans.length
-    count = walk(problem, vehicle, stops, np.int64(length[vehicle]), state.desk.trace, LENIENT)[1]
+    count = walk(problem, vehicle, stops, length[vehicle], state.desk.trace, LENIENT)[1]
     length[vehicle] = count
     return count
 

@@ -55,8 +55,9 @@ class Change(NamedTuple):
 
 def change_of(decision: Any, view: DeliveryView) -> Change:
     """Check a decision's form, and that it loses, repeats and invents no order."""
+    holds: Mapping[int, float] = {}
     if isinstance(decision, Chosen):
-        routes, holds = _chosen_route(decision, view), {}
+        routes = _chosen_route(decision, view)
     elif isinstance(decision, Routes):
         routes, holds = _checked_routes(decision, view), decision.hold_s
     else:
@@ -87,7 +88,9 @@ def _chosen_route(decision: Chosen, view: DeliveryView) -> dict[int, list[int]]:
 def _checked_routes(decision: Routes, view: DeliveryView) -> dict[int, list[int]]:
     if not isinstance(decision.stops, Mapping) or not isinstance(decision.hold_s, Mapping):
         raise BadDecision("Routes needs dictionaries with vehicles for keys")
-    routes, held, served = {}, set(), set()
+    routes: dict[int, list[int]] = {}
+    held: set[int] = set()
+    served: set[int] = set()
     for vehicle, given in decision.stops.items():
         if not isinstance(vehicle, Integral) or not 0 <= int(vehicle) < len(view.vehicles):
             raise BadDecision(f"vehicle {vehicle!r} is not among the {len(view.vehicles)}")
@@ -130,7 +133,7 @@ def _adopt(change: Change, problem: Problem, state: State, now_s: float, horizon
         crew = state.crews[vehicle]
         old_hold_s, crew.hold_s = crew.hold_s, change.hold_s[row]
         cost, new.length[row] = walk(
-            problem, vehicle, new.stops[row], np.int64(new.length[row]), trace, STRICT
+            problem, vehicle, new.stops[row], new.length[row], trace, STRICT
         )
         crew.hold_s = old_hold_s
         if cost < math.inf and new.length[row] and problem.rules.one_trip and not is_working(crew):

@@ -22,14 +22,14 @@ OFFER = record(
 
 @kernel
 def find_offers(problem: Problem, plans: Plans, index: int, desk: Desk) -> np.ndarray:
-    """Return each vehicle's cheapest insertion and, if that returns early, the best that does not."""
+    """Return each vehicle's cheapest insertion and, if it returns early, the best without."""
     offers, found = np.empty(2 * len(plans.length), OFFER), 0
     for vehicle in range(len(plans.length)):
         if not is_working(problem.crews[vehicle]):
             continue
         if problem.rules.wave_s and repeats_previous(problem, plans, vehicle):
             continue  # the fleet is unlimited
-        stops, count = plans.stops[vehicle], np.int64(plans.length[vehicle])
+        stops, count = plans.stops[vehicle], plans.length[vehicle]
         for may_return in (True, False):
             cost, load_at, drop_at = cheapest(
                 problem, vehicle, stops, count, index, np.inf, may_return, desk
@@ -78,7 +78,7 @@ def route_totals(problem: Problem, plans: Plans, desk: Desk) -> np.ndarray:
     """Return rows of each route's cost, seconds of work, and arrival home."""
     totals = np.empty((3, len(plans.length)))
     for vehicle in range(len(plans.length)):
-        stops, count = plans.stops[vehicle], np.int64(plans.length[vehicle])
+        stops, count = plans.stops[vehicle], plans.length[vehicle]
         totals[0, vehicle] = walk(problem, vehicle, stops, count, desk.trace, LENIENT)[0]
         totals[1, vehicle] = workload(desk.trace, count)[0]
         totals[2, vehicle] = desk.trace[count].arrive_s

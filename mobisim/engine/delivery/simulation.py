@@ -1,6 +1,7 @@
 """A day of delivery."""
 
 import math
+import time
 from collections.abc import Iterable
 from typing import Any
 
@@ -69,10 +70,17 @@ class DeliverySimulation(Simulation):
         return self._view()
 
     def _view(self) -> DeliveryView:
-        state, day = self.state, self.day
-        times = self._now_s, day.horizon_s
-        context = self.city, day.forecast, self._rng
-        return DeliveryView(self._problem, state.plans, state.desk, self._open, *times, *context)
+        return DeliveryView(
+            self._problem,
+            self.state.plans,
+            self.state.desk,
+            self._open,
+            self._now_s,
+            self._horizon_s,
+            self.city,
+            self.day.forecast,
+            self._rng,
+        )
 
     def _problem_of(self, revealed: int, crews: np.ndarray) -> Problem:
         city, orders = self.city, read_only(self.state.orders[:revealed])
@@ -96,8 +104,9 @@ class DeliverySimulation(Simulation):
             waiting = self._open = read_only(first + np.flatnonzero(status[first:count] == OPEN))
             self._revealed, self._problem = count, self._problem_of(count, self._crews)
             while len(self._open):
-                view = self._view()
+                view, started_s = self._view(), time.perf_counter()
                 if getattr(self.policy, "replans", False) or len(view.insertions):
+                    self.deciding_s += time.perf_counter() - started_s
                     self._ask(self.policy.deliver, view, self._apply)
                 else:
                     self._apply(Chosen([]), view)

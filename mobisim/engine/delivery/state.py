@@ -64,10 +64,11 @@ class State(NamedTuple):
         needed = 3 * len(self.orders) + len(self.crews)
         if len(self.stops) - self.counts["stops"][0] >= needed:
             return self
-        longer = {name: getattr(self, name) for name in ("stops", "calls", "legs")}
-        return self._replace(
-            **{k: np.concatenate([a, np.zeros(2 * needed, a.dtype)]) for k, a in longer.items()}
+        stops, calls, legs = (
+            np.concatenate([array, np.zeros(2 * needed, array.dtype)])
+            for array in (self.stops, self.calls, self.legs)
         )
+        return self._replace(stops=stops, calls=calls, legs=legs)
 
 
 def initial_state(day: DeliveryDay) -> State:
@@ -82,7 +83,6 @@ def initial_state(day: DeliveryDay) -> State:
     vehicles = parked(crews["node"])
     vehicles["free_s"] = crews["ready_s"]
     plans = Plans.empty(len(crews), FIRST_WIDTH)
-    committed = (np.zeros(0, kind) for kind in (STOP, CALL, LEG))
     return State(
         orders,
         crews,
@@ -92,6 +92,8 @@ def initial_state(day: DeliveryDay) -> State:
         duties,
         day.delays,
         vehicles,
-        *committed,
+        np.zeros(0, STOP),
+        np.zeros(0, CALL),
+        np.zeros(0, LEG),
         np.zeros(1, COUNTS),
     ).with_stops_to_spare()

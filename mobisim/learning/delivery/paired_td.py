@@ -51,9 +51,9 @@ class PairedTD:
             group["lr"] = settings.learning_rate * (1 - 0.95 * progress)
         total = torch.zeros((), device=self.device)
         for update in range(settings.updates_per_round):
-            inputs, target = self._replay[part := update % len(targets)][0], targets[part]
+            stored, target = self._replay[part := update % len(targets)][0], targets[part]
             steps = torch.randint(len(target), (settings.batch_steps,), generator=generator)
-            error = self.network(inputs[steps := steps.to(self.device)])[0] - target[steps]
+            error = self.network(stored[steps := steps.to(self.device)])[0] - target[steps]
             error = error - error.mean(1, keepdim=True)
             loss = nn.functional.huber_loss(error, torch.zeros_like(error), delta=4.0)
             self.optimizer.zero_grad()

@@ -47,7 +47,7 @@ class DeliveryPractice(Workers[DeliveryScenario, ScheduleT]):
         return max(1, settings.rounds) * settings.orders_per_round >= PARALLEL_FROM
 
     def days(self, purpose: Purpose, orders: float, turn: int = 0) -> list[tuple[Any, ...]]:
-        """Return the `turn`-th set of days that hold about `orders`, as (scenario, draws) shares."""
+        """Return the `turn`-th set of days that hold about `orders`, as (scenario, draws)."""
         share = orders / len(self.scenarios)
         calls = []
         for scenario in self.scenarios:

@@ -21,7 +21,7 @@ from mobisim.storage import atomic_file
 
 
 class Method(Trainable):
-    """A dispatcher that needs training: it learns weights, if it has any, and then tunes its terms."""
+    """A dispatcher that learns weights, if it has any, and then tunes its terms."""
 
     TRAINING, RUNNING, PRACTICE, STORED = Training, Terms, Practice, Trained
     searches: Sequence[Search]

@@ -70,8 +70,8 @@ class Record(BaseRecord):
         ]
         return [
             "",
-            "A run takes the terms of the most similar situation below. Load is hours of riding asked",
-            "for, for each vehicle-hour.",
+            "A run takes the terms of the most similar situation below. Load is hours of riding",
+            "asked for, for each vehicle-hour.",
             "",
             f"| Vehicles | Share of demand | Mean km/h | Load | {' | '.join(names)} |",
             "|---" * (4 + len(names)) + "|",

@@ -27,7 +27,8 @@ from mobisim.scenario.draws import Draw, Purpose
 
 MINUTE_S = 60.0
 MOST_TICKS = 1024
-# Spare time that would have gone unused is free, which the table cannot see: so its weight is tuned.
+# Spare time that would have gone unused is free. The table cannot see that,
+# so its weight is tuned.
 TRUSTS = (0.1, 0.2, 0.3, 0.45, 0.7, 1.0)
 # Where shifts do not end, spare time is counted until this long after the last order.
 AFTER_S = 14400.0
@@ -39,6 +40,7 @@ class Training(DeliverySchedule):
     orders_per_round: int = Field(20_000, ge=1, le=10**7)
     validation_orders: int = Field(20_000, ge=1, le=10**7)
     practice_trust: float = Field(0.25, ge=0, le=1)
+    exploration: float = Field(0.01, ge=0, le=1)
     splits: int = Field(6, ge=0, le=10)
     split_threshold: float = Field(1.5, gt=0)
 
@@ -54,7 +56,9 @@ class TablePolicy:
     def deliver(self, view: DeliveryView) -> Chosen:
         return self.decide(view)[0]
 
-    def decide(self, view: DeliveryView) -> tuple[Chosen, np.ndarray, np.ndarray]:
+    def decide(
+        self, view: DeliveryView, refuse: bool = False
+    ) -> tuple[Chosen, np.ndarray, np.ndarray]:
         """Also return the spare time that is left, and what is gained, by table reader."""
         insertions, rules = view.insertions, view.city.rules
         end_s = np.minimum(view.vehicles.end_s, view.horizon_s + AFTER_S)
@@ -68,7 +72,7 @@ class TablePolicy:
         ticks = np.arange(0.5, len(values)) * self.tick_s
         before, after = np.interp([spare_s[reader], spare_s[reader] - detour_s], ticks, values)
         score, gained = gain + after - before, np.zeros(len(spare_s))
-        if score[row := score.argmax()] <= refusal:
+        if score[row := score.argmax()] <= refusal or refuse:
             return Chosen([]), spare_s, gained + refusal
         spare_s[reader[row]] -= detour_s[row]
         # A vehicle is credited only with what the others would not have made of the order.
@@ -78,7 +82,7 @@ class TablePolicy:
 
 @kernel
 def interpolated(cells: np.ndarray, value: np.ndarray, side: int) -> np.ndarray:
-    """Return the value at every (time, spare time), linear between the middles of a time's cells."""
+    """Return the value at every (time, spare time), linear between the cells' middles."""
     grid, known = np.zeros((side, side)), np.zeros((side, side), np.int64)
     for row in range(len(cells)):
         time, spare, size = cells[row, 0], cells[row, 1], cells[row, 2]
@@ -102,26 +106,28 @@ def interpolated(cells: np.ndarray, value: np.ndarray, side: int) -> np.ndarray:
 
 
 class _Recorder:
-    def __init__(self, policy: TablePolicy) -> None:
-        self.policy = policy
+    def __init__(self, policy: TablePolicy, exploration: float) -> None:
+        self.policy, self.exploration = policy, exploration
         self.steps: list[tuple[float, np.ndarray, np.ndarray]] = []
 
     def deliver(self, view: DeliveryView) -> Chosen:
-        chosen, spare_s, gained = self.policy.decide(view)
+        chosen, spare_s, gained = self.policy.decide(
+            view, refuse=view.city.rules.hard_windows and view.rng.random() < self.exploration
+        )
         self.steps.append((view.now_s, spare_s, gained))
         return chosen
 
 
 def _collect(
-    trust: float,
+    settings: Training,
     scenario: DeliveryScenario,
     draws: list[Draw],
     weights: dict[str, np.ndarray],
     progress: float,
 ) -> np.ndarray:
-    policy, visits = TablePolicy(weights, trust), [np.zeros((0, 3))]
+    policy, visits = TablePolicy(weights, settings.practice_trust), [np.zeros((0, 3))]
     for draw in draws:
-        play(world_for(scenario), draw, recorder := _Recorder(policy))
+        play(world_for(scenario), draw, recorder := _Recorder(policy, settings.exploration))
         if recorder.steps:
             now_s, spare_s, gained = map(np.array, zip(*recorder.steps, strict=True))
             later = gained.sum(axis=0) - gained.cumsum(axis=0)
@@ -147,7 +153,7 @@ class AVI(DeliveryMethod):
             int(span_s / tick_s), tick_s, settings.splits, settings.split_threshold
         )
         trust = settings.practice_trust
-        fit = learn(job, learner, partial(_collect, trust), partial(TablePolicy, trust=trust))
+        fit = learn(job, learner, partial(_collect, settings), partial(TablePolicy, trust=trust))
         policies = [TablePolicy(fit.weights, trust) for trust in TRUSTS]
         costs = job.practice.mean_costs(policies, Purpose.TUNE, settings.validation_orders)
         fit.weights["trust"] = np.array([TRUSTS[np.argmin(costs)]])

@@ -4,7 +4,8 @@ The search minimises the cost added now plus a learned value of the routes that 
 
 Departures from the paper: the network also sees where and how busy each vehicle will be through
 the day; it learns by TD(λ) from several plays of each day; exploring perturbs the value that
-guides the search; and where the scenario allows, orders may be refused or change vehicle.
+guides the search, or refuses an order; and where the scenario allows, orders may change
+vehicle.
 """
 
 from functools import partial
@@ -62,10 +63,15 @@ class _Explorer(GuidedAnnealing):
     """Sometimes searches under a perturbed value, and notes each decision's cost and result."""
 
     def __init__(
-        self, weights: dict[str, np.ndarray], moves: int, share: float, rng: np.random.Generator
+        self,
+        weights: dict[str, np.ndarray],
+        moves: int,
+        share: float,
+        orders_a_day: float,
+        rng: np.random.Generator,
     ) -> None:
         super().__init__(weights, Annealing(moves=moves))
-        self.share, self.rng = share, rng
+        self.share, self.orders_a_day, self.rng = share, orders_a_day, rng
         self.features: list[np.ndarray] = []
         self.costs: list[float] = []
 
@@ -76,6 +82,8 @@ class _Explorer(GuidedAnnealing):
             guide = value._replace(last=value.last + noise.astype(np.float32))
         view.rng = self.rng
         plans = search(view, self.settings, guide)
+        if view.city.rules.hard_windows and self.rng.random() < self.share / self.orders_a_day:
+            plans = view.plans.with_room(0)  # a perturbation seldom outweighs a rejection
         desk = Desk.for_plans(plans)
         cost, features, planned = survey(view.problem, plans, value, desk)
         before, _, planned_before = survey(view.problem, view.plans.with_room(0), value, desk)
@@ -93,11 +101,13 @@ def _collect(
     progress: float,
 ) -> Plays:
     days, share = [], settings.exploration * (1 - 0.7 * progress)
+    world = world_for(scenario)
+    explore = partial(_Explorer, weights, settings.training_moves, share, world.orders_a_day)
     for draw in draws:
         rngs = draw.rng(Stream.POLICY).spawn(settings.plays)
-        explorers = [_Explorer(weights, settings.training_moves, share, rng) for rng in rngs]
+        explorers = [explore(rng) for rng in rngs]
         for explorer in explorers:
-            play(world_for(scenario), draw, explorer)
+            play(world, draw, explorer)
         # A value belongs to the routes after a decision, so the next decision's cost follows it.
         days.append([(e.features, [*e.costs[1:], 0.0]) for e in explorers])
     return stack_plays(days)

@@ -54,7 +54,8 @@ class TunedThreshold(DeliveryMethod):
         practice, settings = job.practice, job.practice.settings
         city = practice.worlds[0].city
         typical_m = np.median(city.from_depots_m().min(axis=0))
-        best, curve = np.array([typical_m, typical_m / city.speeds.hourly_ms.mean()]) / 2, []
+        best = np.array([typical_m, typical_m / city.speeds.hourly_ms.mean()]) / 2
+        curve: list[dict[str, float]] = []
         reach = best.copy()
         while len(curve) < settings.rounds and practice.time_used < 1:
             points = [(best + reach * step).clip(min=0) for step in product(STEPS, repeat=2)]

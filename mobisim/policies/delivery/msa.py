@@ -120,7 +120,7 @@ def _strip(
     hold_s, next_steps, cost = np.zeros(vehicles), np.zeros(vehicles, np.int64), 0.0
     vehicle_of = np.full(known, NONE, np.int64)
     for vehicle in range(vehicles):
-        stops, count = plans.stops[vehicle], np.int64(plans.length[vehicle])
+        stops, count = plans.stops[vehicle], plans.length[vehicle]
         if not count:
             continue
         count = walk(scenario, vehicle, stops, count, trace, STRICT)[1]

@@ -40,7 +40,7 @@ class Training(PairedTraining):
 
 
 def describe(view: DeliveryView, options: Options) -> np.ndarray:
-    """Return the time, the order, its cost to a van and to a drone, and when each vehicle is free."""
+    """Return the time, the order, its cost to a van and a drone, and when vehicles are free."""
     features, insertions = np.zeros(FEATURES, np.float32), view.insertions
     features[:2] = 2 * view.now_s / view.horizon_s - 1, options.from_depot_m / 5000
     for slot, row in ((2, options.van), (4, options.drone)):
