@@ -72,7 +72,8 @@ def _compile(function: F, **options: bool) -> F:
         numba.config.CACHE_DIR = users_folder
 
 
-def announce_compiling() -> None:
-    """Say so if no kernel has been compiled yet, since the wait looks like a hang."""
-    if not any(Path(_kernel_folder()).rglob("*.nbi")):
-        log.info("Compiling the simulator (first run only, about 10 s)")
+def announce_compiling(function: Callable[..., Any], what: str, seconds: int) -> None:
+    """Say so if a kernel has yet to be compiled, since the wait looks like a hang."""
+    stored = Path(_kernel_folder()).rglob(f"*.{function.__name__}-*.nbi")
+    if not getattr(function, "signatures", None) and not any(stored):
+        log.info("Compiling %s (first run only, about %d s)", what, seconds)

@@ -9,7 +9,7 @@ import pandas as pd
 from mobisim.demand.order_model import OrderTerms
 from mobisim.demand.orders import MAX_ORDERS, Orders
 from mobisim.demand.places import DESTINATION, ORIGIN, PLACE_ALIASES, read_nodes
-from mobisim.demand.tables import checked_numbers, is_blank, read_table, refuse
+from mobisim.demand.tables import checked_numbers, is_blank, numbers, read_table, refuse
 from mobisim.demand.timestamps import UNDATED, local_times
 from mobisim.errors import InputError
 from mobisim.network.roads import NO_NODE, Roads
@@ -54,7 +54,7 @@ class OrderContext:
 
 def read_orders(path: Path, context: OrderContext) -> Orders:
     """Read one day's orders. A cell that cannot be understood is an error that names its line."""
-    table = read_table(path, ALIASES)
+    table = _without_total(read_table(path, ALIASES), path)
     destination = _places(table, path, context, DESTINATION, np.ones(len(table), bool))
     if not 0 < len(table) <= MAX_ORDERS:
         raise InputError(f"{path}: it has {len(table):,} orders; give 1 to {MAX_ORDERS:,}.")
@@ -85,6 +85,15 @@ def read_orders(path: Path, context: OrderContext) -> Orders:
         destination=destination.clip(min=0),
     )
     return Orders.of(records, _ids(table, path), (origin != NO_NODE) & (destination != NO_NODE))
+
+
+def _without_total(table: pd.DataFrame, path: Path) -> pd.DataFrame:
+    """Leave out a spreadsheet's last row of sums, which would pass for an order off the map."""
+    if len(table) < 3 or not {"dropoff_lon", "dropoff_lat"} <= set(table):
+        return table
+    place = np.array([numbers(table[name], path, below_thousand=True) for name in DESTINATION[1:]])
+    summed = np.allclose(place[:, -1], place[:, :-1].sum(axis=1), atol=0.01)
+    return table[:-1] if summed and np.abs(place[:, -1]).max() > 1 else table
 
 
 def _places(

@@ -9,7 +9,6 @@ from typing import Any, Self, TypeVar
 
 import simpy
 
-from mobisim.compiled import announce_compiling
 from mobisim.engine.decisions import BadDecision
 from mobisim.engine.plans import Moving, move_vehicles
 from mobisim.errors import PolicyError
@@ -46,7 +45,6 @@ class Simulation(ABC):
         self._rng = draw.rng(Stream.POLICY)
         self._processes = list(processes)
         self._now_s, self._horizon_s = 0.0, horizon_s
-        announce_compiling()
         if hasattr(policy, "start"):
             self._call(policy.start, city)
 

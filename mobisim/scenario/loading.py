@@ -89,7 +89,7 @@ def load_scenario(
         overridden = any(f"{changed}.".startswith(f"{key}.") for changed in changes)
         return f"{path} (with overrides)" if overridden else str(path)
 
-    kind = str(values.get("kind") or "taxi")
+    kind = str(values.get("kind") or ("delivery" if "depots" in values else "taxi"))
     if kind.lower() not in KINDS:
         raise InputError(f"{source_of('kind')}: kind is '{kind}'. {suggest(kind, KINDS)}")
     return validate(KINDS[kind.lower()], values, source_of)

@@ -159,6 +159,8 @@ def cheapest(
             if drop_at == load_at:
                 length_m = leg_m(problem, crew, node, step.node)
                 detour_m += length_m - step.length_m
+                if per_m * detour_m - saving >= bound:
+                    break
             arrive_s, pace = arrives(problem, pace, clock_s, length_m)
             if arrive_s > step.latest_s + TOLERANCE:
                 break

@@ -14,6 +14,8 @@ from mobisim.engine.taxi.decisions import DispatchPolicy
 from mobisim.errors import InputError
 from mobisim.policies.choice import Choice, choose
 from mobisim.policies.registry import is_registered
+from mobisim.progress import log
+from mobisim.scenario.delivery.world import DeliveryWorld
 from mobisim.scenario.draws import Draw
 from mobisim.scenario.loading import load_scenario
 from mobisim.studies.destination import check_destination
@@ -53,6 +55,9 @@ def run(
         check_destination(Path(out).expanduser().resolve(), FILES, overwrite=overwrite)
     choice = choose(policy, settings)
     world = world_of(settings)
+    for key in overrides or ():
+        if isinstance(world, DeliveryWorld) and world.ignores(key.strip().lower()):
+            log.warning("%s has no effect: the instance has its own places, fleet and rules", key)
     simulation = simulation_of(world, Draw(int(seed)), choice, processes)
 
     ready_s = time.process_time()

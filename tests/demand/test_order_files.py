@@ -81,6 +81,13 @@ def test_a_bad_cell_is_an_error_that_names_its_line(town, old, new, message):
         read(town, CLEAN.replace(old, new))
 
 
+def test_a_row_of_totals_is_not_an_order(town):
+    rows = "A,-73.9855,40.758,8:00\nB,-73.9772,40.7527,9:00\nTotal,-147.9627,81.5107,\n"
+    orders = town.table("id,lon,lat,time\n" + rows)
+    kpis = mobisim.run("same_day", overrides={"demand.orders": orders}).kpis
+    assert (kpis["requests"], kpis["served"], kpis["dod"]) == (2, 2, 0.5)
+
+
 def test_a_file_of_several_days_is_refused(town):
     with pytest.raises(InputError, match="later day"):
         read(town, "request_time,node\n2026-03-04 9:00,1\n2026-03-05 9:00,2\n2026-03-06 9:00,3\n")

@@ -26,7 +26,7 @@ class Instance:
     travel_s : (to, from) float32 seconds between places.
     xy : each place's coordinates, in metres if `metric`.
     orders : makes the day's orders from the seed and a generator.
-    takes_dod : whether `demand.dod` decides which orders are known at the start.
+    takes_dod, takes_fleet : whether the scenario's `demand.dod` and `fleet.size` apply.
     """
 
     title: str
@@ -38,6 +38,7 @@ class Instance:
     horizon_s: float
     metric: bool = False
     takes_dod: bool = False
+    takes_fleet: bool = False
     vehicle_names: np.ndarray | None = None
     forecast: Forecast = field(default_factory=LikeTodaySoFar)
 

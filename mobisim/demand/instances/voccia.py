@@ -58,4 +58,5 @@ def read_voccia(path: Path, vehicles: int) -> Instance:
         crews=new_crews(vehicles, ready_s=max(0, opens[0]) * MINUTE_S, end_s=due[0] * MINUTE_S),
         orders=lambda seed, rng: orders,
         horizon_s=float(due[0] * MINUTE_S),
+        takes_fleet=True,
     )

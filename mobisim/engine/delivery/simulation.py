@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from mobisim.compiled import read_only
+from mobisim.compiled import announce_compiling, read_only
 from mobisim.engine.decisions import BadDecision, Chosen
 from mobisim.engine.delivery.commitment import advance
 from mobisim.engine.delivery.decisions import DeliveryPolicy, Routes, carry_out, change_of
-from mobisim.engine.delivery.offers import find_offers
+from mobisim.engine.delivery.offers import find_offers, route_totals
 from mobisim.engine.delivery.state import (
     DECLINED,
     NO_ROOM,
@@ -148,7 +148,9 @@ class DeliverySimulation(Simulation):
 
     def _load_kernels(self) -> None:
         """Run each kernel on nothing, so that compiling counts as set-up and not as simulation."""
+        announce_compiling(advance, "the simulator", 15)
         self._advance(0.0)
         nobody = self._problem_of(0, self._crews[:0])
         find_offers(nobody, Plans.empty(0, 2), 0, self.state.desk)
+        route_totals(nobody, Plans.empty(0, 2), self.state.desk)
         carry_out(change_of(Chosen([]), self._view()), self._problem, self.state, 0.0, 0.0)

@@ -6,7 +6,7 @@ from numbers import Real
 
 import numpy as np
 
-from mobisim.compiled import read_only
+from mobisim.compiled import announce_compiling, read_only
 from mobisim.engine.decisions import Chosen
 from mobisim.engine.plans import move_vehicles
 from mobisim.engine.simulation import Events, Process, Simulation
@@ -125,6 +125,7 @@ class TaxiSimulation(Simulation):
 
     def _load_kernels(self) -> None:
         """Run each kernel on nothing, so that compiling counts as set-up and not as simulation."""
+        announce_compiling(find_pairs, "the simulator", 10)
         move_vehicles(self.state, -1.0)
         view = self._search(update_open(self.state, -1.0), EVERY_REQUEST)
         chosen_rows(Chosen([]), view)

@@ -5,11 +5,13 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
+from mobisim.compiled import announce_compiling, read_only
 from mobisim.engine.delivery.views import DeliveryView
+from mobisim.scenario.delivery.area import Area
 from mobisim.scenario.settings import Section
 from mobisim.solvers.annealing import anneal
 from mobisim.solvers.insertion import insert_each
-from mobisim.solvers.problem import Desk, Plans, Problem
+from mobisim.solvers.problem import Desk, Plans, Problem, new_crews, new_orders
 from mobisim.solvers.route_value import NO_VALUE, RouteValue
 
 Moves = Annotated[int, Field(ge=0, le=10**8)]
@@ -22,6 +24,25 @@ class Annealing(Section):
 
     moves: Moves = MOVES
     heat: Heat = HEAT
+
+
+class Searching:
+    """A policy that rearranges routes. Its kernels compile before the day, not in a decision."""
+
+    replans = True
+
+    def start(self, city: Area) -> None:
+        """Search for a day with no orders."""
+        announce_compiling(anneal, "the route search", 20)
+        improve(
+            empty_problem(city), Plans.empty(1, 0), np.zeros(0), 0, 0.0, np.random.default_rng(0)
+        )
+
+
+def empty_problem(city: Area) -> Problem:
+    """Return a problem of one vehicle and no orders."""
+    nothing = read_only(new_orders(0)), read_only(new_crews(1))
+    return Problem(city.distances, city.speeds, city.xy_m, city.rules, *nothing)
 
 
 def improve(

@@ -19,7 +19,7 @@ from mobisim.engine.delivery.views import DeliveryView
 from mobisim.learning.delivery.method import DeliveryMethod
 from mobisim.learning.delivery.plays import PairedTraining, Plays, stack_plays
 from mobisim.learning.delivery.practice import DeliveryPractice, play, world_for
-from mobisim.learning.delivery.search import Annealing, Moves, changed_routes, search
+from mobisim.learning.delivery.search import Annealing, Moves, Searching, changed_routes, search
 from mobisim.learning.trainable import Fit, Job
 from mobisim.scenario.delivery.settings import DeliveryScenario
 from mobisim.scenario.delivery.world import DeliveryWorld
@@ -39,10 +39,8 @@ class Training(PairedTraining):
     training_moves: Moves = 100
 
 
-class GuidedAnnealing:
+class GuidedAnnealing(Searching):
     """Anneals on cost plus value."""
-
-    replans = True
 
     def __init__(self, weights: dict[str, np.ndarray], settings: Annealing) -> None:
         self.settings = settings

@@ -11,13 +11,19 @@ from pydantic import Field
 
 from mobisim.engine.delivery.decisions import Routes
 from mobisim.engine.delivery.views import DeliveryView
-from mobisim.learning.delivery.search import HEAT, Annealing, Heat, Moves, changed_routes, search
+from mobisim.learning.delivery.search import (
+    HEAT,
+    Annealing,
+    Heat,
+    Moves,
+    Searching,
+    changed_routes,
+    search,
+)
 
 
-class Hindsight:
+class Hindsight(Searching):
     """Anneals for `moves` an order. Waves go to PyVRP instead, for up to `epoch_s` in all."""
-
-    replans = True
 
     def __init__(
         self,

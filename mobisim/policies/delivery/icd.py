@@ -16,6 +16,7 @@ from pydantic import Field
 
 from mobisim.engine.delivery.decisions import Routes
 from mobisim.engine.delivery.views import DeliveryView
+from mobisim.learning.delivery.search import Searching
 from mobisim.learning.delivery.wave_routes import route_wave
 from mobisim.scenario.settings import Share
 from mobisim.solvers.waves import Effort, WaveRouter
@@ -26,10 +27,8 @@ SAFETY = 0.98
 FINAL_ITERATIONS = 20
 
 
-class ICD:
+class ICD(Searching):
     """Decides a wave within `epoch_s` of wall time, or repeatably in `iterations` a scenario."""
-
-    replans = True
 
     def __init__(
         self,

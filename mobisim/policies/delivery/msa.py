@@ -1,10 +1,11 @@
 """The multiple scenario approach (Bent and Van Hentenryck 2004; Voccia et al. 2019).
 
 Each decision plans for several sampled futures, takes the sampled orders out again, and follows
-the plan that agrees most with the others. A vehicle waits where that plan has it wait.
+the plan that agrees most with the others. An order is accepted if any plan has room for it, and a
+vehicle waits where the chosen plan has it wait.
 
-Departures from the papers: scenarios are drawn afresh at each order, not kept in a pool; they are
-solved by annealing; and whether to accept an order is also decided by their majority.
+Departures from the papers: scenarios are drawn afresh at each order, not kept in a pool, and are
+solved by annealing.
 """
 
 from collections import Counter
@@ -17,7 +18,17 @@ from pydantic import Field
 from mobisim.compiled import NONE, kernel, read_only
 from mobisim.engine.delivery.decisions import Routes
 from mobisim.engine.delivery.views import DeliveryView
-from mobisim.learning.delivery.search import HEAT, MOVES, Heat, Moves, changed_routes, improve
+from mobisim.learning.delivery.search import (
+    HEAT,
+    MOVES,
+    Heat,
+    Moves,
+    Searching,
+    changed_routes,
+    empty_problem,
+    improve,
+)
+from mobisim.scenario.delivery.area import Area
 from mobisim.scenario.settings import Seconds
 from mobisim.solvers.insertion import look_back
 from mobisim.solvers.problem import PICKUP, Desk, Plans, Problem
@@ -42,10 +53,8 @@ class Candidate(NamedTuple):
     cost: float
 
 
-class MSA:
+class MSA(Searching):
     """Samples `scenarios` futures of `ahead_s`, and anneals each for `scenario_moves`."""
-
-    replans = True
 
     def __init__(
         self,
@@ -58,6 +67,13 @@ class MSA:
         self.scenarios, self.ahead_s = scenarios, ahead_s
         self.scenario_moves, self.moves, self.heat = scenario_moves, moves, heat
 
+    def start(self, city: Area) -> None:
+        super().start(city)
+        plans = Plans.empty(1, 2)
+        _strip(
+            empty_problem(city), plans, 0, read_only(np.zeros(0, np.int64)), Desk.for_plans(plans)
+        )
+
     def deliver(self, view: DeliveryView) -> Routes:
         crews = view.problem.crews.copy()
         held, crews["hold_s"] = np.flatnonzero(crews["hold_s"]), 0
@@ -65,7 +81,11 @@ class MSA:
         moves = self.moves * len(view.open)
         plans = improve(problem, view.plans, view.open, moves, self.heat, view.rng)
         ahead_s = _usual_ahead_s(view) if self.ahead_s is None else self.ahead_s
-        solved = (self._solve(view, problem, plans, ahead_s) for _ in range(self.scenarios))
+        planned = plans.stops[np.arange(plans.stops.shape[1]) < plans.length[:, None]]
+        unplaced = np.setdiff1d(view.open, planned)
+        solved = (
+            self._solve(view, problem, plans, unplaced, ahead_s) for _ in range(self.scenarios)
+        )
         holds = {}
         if candidates := [candidate for candidate in solved if candidate.cost < np.inf]:
             chosen = candidates[_consensus_of(candidates, problem.rules.reassign)]
@@ -75,13 +95,18 @@ class MSA:
         return Routes(routes | changed_routes(view, plans), holds)
 
     def _solve(
-        self, view: DeliveryView, problem: Problem, plans: Plans, ahead_s: float
+        self,
+        view: DeliveryView,
+        problem: Problem,
+        plans: Plans,
+        unplaced: np.ndarray,
+        ahead_s: float,
     ) -> Candidate:
         known, sampled = len(problem.orders), view.sample_orders(ahead_s)
         orders = np.empty(known + len(sampled), sampled.dtype)
         orders[:known], orders[known:] = problem.orders, sampled
         scenario = problem._replace(orders=read_only(orders))
-        optional = np.concatenate([view.open, np.arange(known, len(orders))])
+        optional = np.concatenate([unplaced, np.arange(known, len(orders))])
         plans = improve(scenario, plans, optional, self.scenario_moves, self.heat, view.rng)
         return Candidate(plans, *_strip(scenario, plans, known, view.open, Desk.for_plans(plans)))
 
@@ -100,12 +125,13 @@ def consensus(choices: Sequence[Sequence[Hashable]], costs: Sequence[float]) -> 
 
 
 def _consensus_of(candidates: list[Candidate], reassign: bool) -> int:
-    """What cannot be undone is settled first: acceptance, and the vehicle if that is final."""
+    """What cannot be undone is settled first: taking orders, then their vehicles if final."""
     takers = np.array([candidate.takers for candidate in candidates])
-    final = (takers != NONE if reassign else takers).tolist()
-    costs = [candidate.cost for candidate in candidates]
-    agreed = final[consensus(final, costs)]
-    rows = [row for row, choices in enumerate(final) if choices == agreed]
+    costs, taken = [candidate.cost for candidate in candidates], (takers != NONE).sum(axis=1)
+    rows = np.flatnonzero(taken == taken.max()).tolist()
+    if not reassign:
+        agreed = takers[rows[consensus(takers[rows].tolist(), [costs[row] for row in rows])]]
+        rows = [row for row in rows if (takers[row] == agreed).all()]
     steps = np.array([candidates[row].next_steps for row in rows])
     disputed = steps[:, (steps != steps[0]).any(axis=0)].tolist()
     return rows[consensus(disputed, [costs[row] for row in rows])]

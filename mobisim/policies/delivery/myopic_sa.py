@@ -8,15 +8,14 @@ from mobisim.learning.delivery.search import (
     Annealing,
     Heat,
     Moves,
+    Searching,
     changed_routes,
     search,
 )
 
 
-class MyopicAnnealing:
+class MyopicAnnealing(Searching):
     """Anneals the uncommitted stops for `moves` moves for each new order."""
-
-    replans = True
 
     def __init__(self, moves: Moves = MOVES, heat: Heat = HEAT) -> None:
         self.settings = Annealing(moves=moves, heat=heat)

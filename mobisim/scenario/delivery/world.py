@@ -73,6 +73,13 @@ class DeliveryWorld:
         demand = self.scenario.demand
         return not demand.instance and bool(self.history or demand.per_day)
 
+    def ignores(self, key: str) -> bool:
+        """Whether a benchmark instance's own places, fleet or rules replace a dotted key."""
+        if not self.scenario.demand.instance or key.startswith(("policy", "demand.instance")):
+            return False
+        own = {"demand.dod": self.instance.takes_dod, "fleet.size": self.instance.takes_fleet}
+        return not own.get(key)
+
     def day(self, draw: Draw) -> DeliveryDay:
         """Return a day. Only `Purpose.RUN` ever reads `demand.orders`."""
         orders, network, names = self._orders(draw), self.scenario.network, None
