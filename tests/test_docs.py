@@ -4,8 +4,11 @@ from pathlib import Path
 
 import pytest
 
+from mobisim.learning.delivery.search import Annealing
 from mobisim.learning.dispatch.settings import Training
+from mobisim.policies.delivery import avi, drlsa, same_day_dqn
 from mobisim.scenario import settings
+from mobisim.scenario.delivery import settings as delivery
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -37,6 +40,9 @@ def test_the_notebook_shows_the_learned_policy_ahead(monkeypatch):
         ("training.md", [Training]),
         ("scenarios.md", [settings.Network, settings.Grid, settings.Demand]),
         ("scenarios.md", [settings.Fleet, settings.Service, settings.Fares]),
+        ("delivery.md", [delivery.Depot, delivery.OrderDemand]),
+        ("delivery.md", [delivery.Vans, delivery.Drones, delivery.DeliveryService, delivery.Costs]),
+        ("delivery-policies.md", [avi.Training, drlsa.Training, same_day_dqn.Training, Annealing]),
     ],
 )
 def test_every_key_is_documented(page, sections):

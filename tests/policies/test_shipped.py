@@ -1,8 +1,11 @@
 """The shipped weights, on seeds and a day that they were neither trained nor tuned on."""
 
+import delivery_audit
 import networkx as nx
+import numpy as np
 import pytest
 from audit import audit
+from scipy import stats
 
 import mobisim
 from mobisim.learning.dispatch.trained import Trained
@@ -61,3 +64,33 @@ def test_replaying_a_training_day_is_pointed_out(reference, data, caplog):
     seen = {"demand.trips": data / "tlc/requests/2016-03-22.parquet", "demand.sample": 0.01}
     mobisim.run(reference, "ddqn-km", overrides=seen)
     assert "was trained on 2016-03-22.parquet" in caplog.text
+
+
+def paired(scenario, policies, kpi, seeds, **overrides):
+    overrides = {key.replace("_", ".", 1): value for key, value in overrides.items()}
+    ours, theirs = (
+        np.array([mobisim.run(scenario, p, seed=s, overrides=overrides).kpis[kpi] for s in seeds])
+        for p in policies
+    )
+    return stats.ttest_rel(ours, theirs).statistic
+
+
+@pytest.mark.parametrize("dod", [0.3, 0.5, 0.7])
+def test_drlsa_costs_less_than_annealing_alone(dod, caplog):
+    assert paired("dynamic_vrp", ("drlsa", "myopic-sa"), "cost", range(30), demand_dod=dod) < -2.1
+    assert not caplog.records
+
+
+@pytest.mark.parametrize(
+    ("scenario", "policy", "days"),
+    [
+        ("same_day", "avi", 30),
+        ("same_day", "drlsa", 4),
+        ("vans_and_drones", "same-day-dqn", 4),
+        ("vans_and_drones", "drone-threshold", 4),
+    ],
+)
+def test_a_shipped_delivery_policy_serves_more_than_myopic(scenario, policy, days, caplog):
+    assert paired(scenario, (policy, "myopic"), "served", range(days)) > 3.2
+    assert not caplog.records
+    delivery_audit.audit(mobisim.run(scenario, policy))

@@ -13,13 +13,14 @@ from mobisim.engine.delivery.decisions import Routes
 from mobisim.engine.delivery.views import DeliveryView
 from mobisim.learning.delivery.search import (
     HEAT,
-    Annealing,
     Heat,
     Moves,
     Searching,
     changed_routes,
-    search,
+    improve,
 )
+
+FEWEST_ORDERS = 100  # a smaller day is searched as long as one of this many
 
 
 class Hindsight(Searching):
@@ -27,15 +28,17 @@ class Hindsight(Searching):
 
     def __init__(
         self,
-        moves: Moves = 1500,
+        moves: Moves = 600,
         heat: Heat = HEAT,
         epoch_s: Annotated[float, Field(gt=0, le=86400)] = 30.0,
     ) -> None:
-        self.settings, self.epoch_s = Annealing(moves=moves, heat=heat), epoch_s
+        self.moves, self.heat, self.epoch_s = moves, heat, epoch_s
 
     def deliver(self, view: DeliveryView) -> Routes:
         if not view.city.rules.wave_s:
-            return Routes(changed_routes(view, search(view, self.settings)))
+            moves, heat = self.moves * max(FEWEST_ORDERS, len(view.open)), self.heat
+            plans = improve(view.problem, view.plans, view.open, moves, heat, view.rng)
+            return Routes(changed_routes(view, plans))
         from mobisim.learning.delivery.wave_routes import route_wave
         from mobisim.solvers.waves import WaveRouter
 
