@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from mobisim.engine.delivery.decisions import DeliveryPolicy, Routes
     from mobisim.engine.delivery.views import DeliveryView
     from mobisim.engine.taxi.decisions import DispatchPolicy, Weights
+    from mobisim.engine.taxi.repositioning import Moves, RepositionPolicy
     from mobisim.engine.taxi.views import DispatchView
     from mobisim.studies.checking import check_policy
     from mobisim.studies.results import Result, load
@@ -24,7 +25,9 @@ __all__ = [
     "DispatchPolicy",
     "DispatchView",
     "InputError",
+    "Moves",
     "PolicyError",
+    "RepositionPolicy",
     "Result",
     "Routes",
     "Weights",
@@ -41,6 +44,8 @@ _LAZY = {
     "DeliveryView": "engine.delivery.views:DeliveryView",
     "DispatchPolicy": "engine.taxi.decisions:DispatchPolicy",
     "DispatchView": "engine.taxi.views:DispatchView",
+    "Moves": "engine.taxi.repositioning:Moves",
+    "RepositionPolicy": "engine.taxi.repositioning:RepositionPolicy",
     "Result": "studies.results:Result",
     "Routes": "engine.delivery.decisions:Routes",
     "Weights": "engine.taxi.decisions:Weights",

@@ -57,6 +57,10 @@ def _requests(result):
 def _rides(result):
     served = result.requests[result.requests.status == "served"].set_index("request_id")
     legs, stop_s = result.legs, result.scenario["service"]["stop_s"]
+    moves, legs = legs[legs.kind == "reposition"], legs[legs.kind != "reposition"]
+    legs = legs.astype({"request_id": "int64"})
+    assert (moves.onboard == 0).all() and moves.request_id.isna().all()
+    assert result.kpis["reposition_km"] == pytest.approx(moves.length_m.sum() / 1000)
     assert len(legs) == 2 * len(served), "a ride was lost or doubled"
     fetch, ride = (
         legs[legs.kind == kind].set_index("request_id").loc[served.index]
@@ -79,7 +83,9 @@ def _kpis(result):
     served = requests[requests.status == "served"]
     assert kpis["requests"] == len(requests) == kpis["served"] + sum(kpis["unserved"].values())
     assert kpis["adi"] == pytest.approx(served.fare.sum())
-    assert kpis["empty_km"] == pytest.approx(legs.length_m[legs.kind == "pickup"].sum() / 1000)
+    assert kpis["empty_km"] == pytest.approx(legs.length_m[legs.kind != "ride"].sum() / 1000)
+    driving = result.scenario["costs"]["per_km"] * legs.length_m.sum() / 1000
+    assert kpis["profit"] == pytest.approx(kpis["adi"] - driving)
     if len(served):
         wait = served.pickup_s - served.request_s
         assert kpis["orr"] == pytest.approx(len(served) / len(requests))

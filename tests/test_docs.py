@@ -40,6 +40,7 @@ def test_the_notebook_shows_the_learned_policy_ahead(monkeypatch):
         ("training.md", [Training]),
         ("scenarios.md", [settings.Network, settings.Grid, settings.Demand]),
         ("scenarios.md", [settings.Fleet, settings.Service, settings.Fares]),
+        ("repositioning.md", [settings.Zoning, settings.RunningCosts]),
         ("delivery.md", [delivery.Depot, delivery.OrderDemand]),
         ("delivery.md", [delivery.Vans, delivery.Drones, delivery.DeliveryService, delivery.Costs]),
         ("delivery-policies.md", [avi.Training, drlsa.Training, same_day_dqn.Training, Annealing]),

@@ -83,11 +83,17 @@ def _taxi_rows(kpis: dict[str, Any]) -> dict[str, str]:
     return {
         "Order response rate (ORR)": shown("{:.1%}", "orr"),
         "Driver income (ADI)": shown("{:,.0f}", "adi"),
+        "Profit, after the cost of driving": shown("{:,.0f}", "profit"),
         "Wait, mean / median / p95": shown(
             "{:.0f} s", "wait_mean_s", "wait_median_s", "wait_p95_s"
         ),
         "Utilisation (time with a rider)": shown("{:.1%}", "utilisation"),
         "Empty distance": f"{shown('{:,.0f} km', 'empty_km')} ({shown('{:.1%}', 'empty_share')})",
+        **(
+            {"  Repositioning": shown("{:,.0f} km", "reposition_km")}
+            if kpis["reposition_km"]
+            else {}
+        ),
     }
 
 

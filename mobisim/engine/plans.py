@@ -24,6 +24,8 @@ VEHICLE = record(
     last_stop="i4",
     onboard="i4",
     seats="i4",
+    target="i4",  # where an empty move leads, or NONE. Its next node is then `free_node`
+    move="i4",  # the stop that will record that move
     was_available="?",
 )
 LEG = record(vehicle="i4", stop="i4", from_node="i4", onboard="i4")
@@ -46,7 +48,7 @@ def parked(nodes: np.ndarray) -> np.ndarray:
     """Return vehicles that stand at `nodes` with no plan."""
     vehicles = np.zeros(len(nodes), VEHICLE)
     vehicles["node"] = vehicles["free_node"] = nodes
-    vehicles["first_stop"] = vehicles["last_stop"] = NONE
+    vehicles["first_stop"] = vehicles["last_stop"] = vehicles["target"] = NONE
     vehicles["due_s"] = np.inf
     return vehicles
 

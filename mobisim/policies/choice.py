@@ -38,6 +38,7 @@ class Choice:
     made : the policy or its `Trainable`; None if it is built in for the other kind of scenario.
     folder : the user's trained folder, if that is what was named.
     origin : where the policy came from, for the manifest of a run.
+    mover : the repositioning policy that goes with it.
     """
 
     name: str
@@ -46,15 +47,23 @@ class Choice:
     built_in: bool = False
     folder: Path | None = None
     origin: dict[str, Any] = field(default_factory=dict)
+    mover: "Choice | None" = None
+
+    @property
+    def full_name(self) -> str:
+        """The name, with that of any repositioning policy."""
+        return f"{self.name}+{self.mover.name}" if self.mover else self.name
 
     def check_fit(self, world: World | DeliveryWorld) -> None:
         """Raise if the policy does not suit `world`."""
-        if self.built_in:
+        if self.built_in and (self.made is None or self.name not in BUILT_IN["repositioning"]):
             refuse_misfit(self.name, world)
 
     def ready_for(self, world: World | DeliveryWorld) -> Any:
         """Return the policy, with weights that fit `world`."""
         self.check_fit(world)
+        if isinstance(world, World) and hasattr(self.made, "study"):
+            self.made.study(world.city, world.other_days(self.name))
         if not isinstance(self.made, Trainable):
             return self.made
         training, running = split_options(self.made, self.options, self.name)
@@ -73,10 +82,45 @@ def choose(policy: object, scenario: AnyScenario) -> Choice:
     named = options.pop("name", None)
     if policy is None:
         policy = str(named or DEFAULTS[kind]).lower()
-        if not is_registered(policy):
+        if not all(map(is_registered, policy.split("+"))):
             # Opening a scenario must never run code that it points to.
             hint = suggest(policy, names_for(kind))
             raise InputError(f"policy.name is '{named}', which is not a registered policy. {hint}")
+    policy, mover = _split(policy)
+    if mover is None:
+        if (
+            kind == "taxi"
+            and isinstance(policy, str)
+            and policy.lower() in BUILT_IN["repositioning"]
+        ):
+            raise InputError(f"Policy {policy} only repositions. Add a dispatcher: km+{policy}.")
+        return _chosen(policy, options, kind)
+    if kind != "taxi":
+        raise InputError("Repositioning is for taxi scenarios. Name one delivery policy.")
+    moving = options.pop("reposition", None) or {}
+    if not isinstance(moving, dict):
+        raise InputError("policy.reposition should hold keys, as in policy.reposition.every_s.")
+    choice = _chosen(policy, options, kind)
+    choice.mover = _chosen(mover, moving, "repositioning")
+    if choice.mover.made is None:
+        hint = suggest("", names_for("repositioning"))
+        raise InputError(f"Policy {choice.mover.name} does not reposition. {hint}")
+    return choice
+
+
+def _split(policy: object) -> tuple[object, object]:
+    """Part `dispatch+reposition`, unless the whole names one file or folder."""
+    if isinstance(policy, tuple) and len(policy) == 2:
+        return policy[0], policy[1]
+    if isinstance(policy, str) and "+" in policy:
+        file = policy.rpartition(":")[0] if is_file_spec(policy) else policy
+        if not Path(file or policy).expanduser().exists():
+            first, _, second = policy.rpartition("+")
+            return first.strip(), second.strip()
+    return policy, None
+
+
+def _chosen(policy: object, options: dict[str, Any], kind: str) -> Choice:
     if not isinstance(policy, str | Path):
         name = (policy if isinstance(policy, type) else type(policy)).__name__
         return Choice(name, options, _made(policy, name, options, kind))

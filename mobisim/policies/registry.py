@@ -12,7 +12,7 @@ from mobisim.storage import digest
 
 GROUP = "mobisim.policies"
 # The method by which the engine knows each kind of policy.
-METHODS = {"taxi": "dispatch", "delivery": "deliver"}
+METHODS = {"taxi": "dispatch", "delivery": "deliver", "repositioning": "reposition"}
 
 
 class Entry(NamedTuple):
@@ -32,7 +32,7 @@ class Entry(NamedTuple):
     trained: bool = False
 
 
-PACKAGES = {"taxi": "mobisim.policies.dispatch", "delivery": "mobisim.policies.delivery"}
+PACKAGES = {"taxi": "dispatch", "repositioning": "reposition", "delivery": "delivery"}
 BUILT_IN = {
     "taxi": {
         "nearest": Entry("nearest:Nearest", "First come, first served, by the nearest vehicle"),
@@ -41,6 +41,10 @@ BUILT_IN = {
         "value-km": Entry("value_km:ValueKM", "Matching on a learned table of values"),
         "dqn-km": Entry("ddqn_km:DQNKM", "Matching on values learned by DQN"),
         "ddqn-km": Entry("ddqn_km:DoubleDQNKM", "Matching on values learned by Double DQN"),
+    },
+    "repositioning": {
+        "reactive": Entry("reactive:Reactive", "Idle vehicles go to unmatched requests"),
+        "flow": Entry("flow:Flow", "Min-cost flow on a forecast from past days"),
     },
     "delivery": {
         "myopic": Entry("myopic:CheapestInsertion", "Cheapest insertion"),
@@ -94,7 +98,9 @@ def policy_class(spec: str, kind: str) -> type:
         return _from_file(spec)
     name = spec.lower()
     if name in BUILT_IN[kind]:
-        entry = EntryPoint(name, f"{PACKAGES[kind]}.{BUILT_IN[kind][name].where}", GROUP)
+        entry = EntryPoint(
+            name, f"mobisim.policies.{PACKAGES[kind]}.{BUILT_IN[kind][name].where}", GROUP
+        )
     elif name in plug_ins():
         entry = plug_ins()[name]
     else:

@@ -23,6 +23,7 @@ PATH_KEYS = (
     "demand.zones",
     "demand.orders",
     "demand.instance",
+    "zones.polygons",
 )
 # Overriding one source of streets or requests sets aside the file's others.
 REPLACES = {

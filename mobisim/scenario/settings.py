@@ -18,6 +18,7 @@ from pydantic import (
 
 MAX_VEHICLES = 500_000
 MAX_END_S = 31 * 86400
+MAX_ZONES = 2000
 MIN_BATCH_S = 0.1
 
 
@@ -178,6 +179,22 @@ class Fares(Section):
     per_km: float = Field(2.33, ge=0, le=1e9)
 
 
+class RunningCosts(Section):
+    per_km: float = Field(0.3, ge=0, le=1e9)
+
+
+class Zoning(Section):
+    resolution: int = Field(8, ge=0, le=15)
+    polygons: File | None = None
+    clusters: int | None = Field(None, ge=1, le=MAX_ZONES)
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.polygons and self.clusters:
+            raise ValueError("give polygons or clusters, not both")
+        return self
+
+
 class Scenario(Section):
     """A city, its demand, a fleet and the rules of service."""
 
@@ -187,10 +204,13 @@ class Scenario(Section):
     fleet: Fleet
     service: Service = Service()
     fares: Fares = Fares()
+    costs: RunningCosts = RunningCosts()
+    zones: Zoning = Zoning()
     policy: dict[str, Any] = {}
 
     def files(self) -> list[Path]:
         """Return every data file that the scenario names."""
         demand = self.demand
         named = [self.network.source, demand.trips, demand.rates, demand.zones, *demand.history]
+        named.append(self.zones.polygons)
         return list(dict.fromkeys(path for path in named if path))

@@ -19,6 +19,8 @@ from mobisim.scenario.history import past_days
 from mobisim.scenario.settings import Scenario
 from mobisim.storage import digest, file_hash
 
+FORECAST_DAYS = 4
+
 
 @dataclass(frozen=True, eq=False)
 class Day:
@@ -68,6 +70,16 @@ class World:
         fleet = self.scenario.fleet
         start_nodes = self._start_nodes(draw, fleet.size if vehicles is None else vehicles)
         return Day(requests, direct_m, booked, start_nodes, fleet.seats, self.horizon_s, draw)
+
+    def other_days(self, policy: str) -> list[Day]:
+        """Return days for `policy` to forecast from: the latest of the history, or drawn ones."""
+        if not self.knows_demand:
+            raise InputError(
+                f"Policy {policy} forecasts from past days, and never from the day that it is "
+                "judged on. Add demand.history, or reposition with reactive."
+            )
+        numbers = range(len(self.history) or FORECAST_DAYS)[-FORECAST_DAYS:]
+        return [self.day(Draw(number, Purpose.FORECAST)) for number in numbers]
 
     @property
     def dropped(self) -> dict[str, int]:

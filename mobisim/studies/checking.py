@@ -23,14 +23,14 @@ TRIALS: dict[str, list[tuple[str, dict[str, Any]]]] = {
 }
 
 
-def check_policy(policy: str | DispatchPolicy | DeliveryPolicy | type) -> Result:
+def check_policy(policy: str | DispatchPolicy | DeliveryPolicy | type | tuple[Any, Any]) -> Result:
     """Run `policy` on a few small days of its kind, and return the result of the first.
 
     A dispatcher meets batches, decisions on arrival and bookings. A delivery policy meets parcels,
     mixed orders with delays, and soft windows. Raises `PolicyError` if it fails, breaks a rule, or
     decides differently on the same seed.
     """
-    trials = TRIALS[_kind_of(policy)]
+    trials = TRIALS.get(_kind_of(policy), TRIALS["taxi"])
     again, first, *_ = (run(name, policy, overrides=keys) for name, keys in [trials[0], *trials])
     if not first.legs.equals(again.legs):
         raise PolicyError(
@@ -45,6 +45,6 @@ def _kind_of(policy: object) -> str:
         for kind, family in BUILT_IN.items():
             if policy.lower() in family:
                 return kind
-        if not Path(policy).is_dir():
+        if "+" not in policy and not Path(policy).is_dir():
             policy = policy_class(policy, "taxi")
     return "delivery" if hasattr(policy, "deliver") and not hasattr(policy, "dispatch") else "taxi"

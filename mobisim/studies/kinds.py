@@ -32,8 +32,9 @@ def simulation_of(
 ) -> AnySimulation:
     """Return a day that is ready to run."""
     choice.check_fit(world)
-    shared: dict[str, Any] = {"name": choice.name, "processes": processes}
+    shared: dict[str, Any] = {"name": choice.full_name, "processes": processes}
     if isinstance(world, World):
+        shared["repositioner"] = choice.mover and choice.mover.ready_for(world)
         return TaxiSimulation(world.city, world.day(draw), choice.ready_for(world), **shared)
     foresight = choice.built_in and choice.name == "hindsight"
     day, policy = world.day(draw), choice.ready_for(world)
@@ -50,8 +51,11 @@ def records_of(simulation: AnySimulation) -> Records:
 def figures_of(world: AnyWorld, simulation: AnySimulation, records: Records) -> dict[str, Any]:
     """Return the KPIs that depend on the kind of scenario."""
     if isinstance(world, World):
-        max_wait_s = world.scenario.service.max_wait_s
-        kpis = kpis_of(records, horizon_s=world.horizon_s, max_wait_s=max_wait_s)
+        terms = {
+            "max_wait_s": world.city.service.max_wait_s,
+            "cost_per_km": world.city.costs.per_km,
+        }
+        kpis = kpis_of(records, horizon_s=world.horizon_s, **terms)
         return kpis | {"dropped_rows": world.dropped}
     city = world.city
     kpis = delivery_kpis(records, city.rules, horizon_s=world.horizon_s, metric=city.metric)

@@ -27,7 +27,7 @@ VERSIONED = ("mobisim", "numpy", "numba", "scipy", "simpy", "pandas", "torch", "
 
 def run(
     scenario: str | Path,
-    policy: str | Path | DispatchPolicy | DeliveryPolicy | type | None = None,
+    policy: str | Path | DispatchPolicy | DeliveryPolicy | type | tuple[Any, Any] | None = None,
     *,
     seed: int = 0,
     overrides: Mapping[str, Any] | None = None,
@@ -40,7 +40,8 @@ def run(
     Parameters
     ----------
     scenario : a YAML file, or a bundled one such as ``scenarios/nyc_taxi.yaml``.
-    policy : a name, a trained folder, ``file.py:Class``, a class or an instance.
+    policy : a name, a trained folder, ``file.py:Class``, a class or an instance. Add
+        repositioning as in ``km+flow``, or as the second of a pair.
         By default, the scenario's own, or ``km`` for taxis and ``myopic`` for delivery.
     seed : with the same seed, every policy meets the same requests and fleet.
     overrides : values by dotted key, such as ``{"fleet.size": 3000, "policy.bonus": 2}``.
@@ -65,7 +66,7 @@ def run(
     finished_s = time.process_time()
 
     kpis = {
-        "policy": choice.name,
+        "policy": choice.full_name,
         "seed": int(seed),
         **figures_of(world, simulation, records),
         "streets": world.city.streets,
@@ -81,18 +82,22 @@ def run(
 
 
 def _resolved(world: AnyWorld, choice: Choice) -> dict[str, Any]:
-    by_name = not choice.folder and is_registered(choice.name)
-    policy = ({"name": choice.name} if by_name else {}) | choice.options
+    parts = [choice, choice.mover] if choice.mover else [choice]
+    by_name = all(not part.folder and is_registered(part.name) for part in parts)
+    policy = ({"name": choice.full_name} if by_name else {}) | choice.options
+    if choice.mover and choice.mover.options:
+        policy["reposition"] = choice.mover.options
     return world.scenario.model_copy(update={"policy": policy}).model_dump(
         mode="json", fallback=str
     )
 
 
 def _manifest(world: AnyWorld, choice: Choice, seed: int) -> dict[str, Any]:
+    moving = {"reposition": choice.mover.origin} if choice.mover else {}
     return {
         "format_version": FORMAT_VERSION,
         "seed": seed,
-        "policy": {"name": choice.name, **choice.origin},
+        "policy": {"name": choice.full_name, **choice.origin, **moving},
         "versions": {"python": platform.python_version(), **{n: version(n) for n in VERSIONED}},
         "inputs": {str(path): sha256 for path, sha256 in world.hashes.items()},
         "roads": world.city.roads.key if world.city.roads else None,

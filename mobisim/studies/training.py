@@ -53,6 +53,8 @@ def train(
     if len({scenario.kind for scenario in scenarios}) > 1:
         raise InputError("Taxi and delivery scenarios cannot be trained on together.")
     choice = choose(policy, scenarios[0])
+    if choice.mover:
+        raise InputError(f"Train {choice.name} alone, then run it as FOLDER+{choice.mover.name}.")
     if choice.made is None:
         choice.check_fit(world_of(scenarios[0]))
     if choice.folder or not isinstance(method := choice.made, Trainable):

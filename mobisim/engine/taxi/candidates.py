@@ -37,7 +37,7 @@ class Supply(NamedTuple):
 
 @kernel
 def find_supply(state: State, speeds: Speeds, lookahead_s: float, now_s: float) -> Supply:
-    """List the vehicles that are idle or about to be, and index them by node."""
+    """List the vehicles that are idle, about to be, or moving empty, and index them by node."""
     vehicles = state.vehicles
     available, fresh = np.empty(len(vehicles), np.int32), np.empty(len(vehicles), np.int32)
     first_at = np.full(len(state.seen_at_node), NONE, np.int32)
@@ -46,7 +46,7 @@ def find_supply(state: State, speeds: Speeds, lookahead_s: float, now_s: float) 
     next_free_s = np.inf
     for index in range(len(vehicles) - 1, -1, -1):
         vehicle = vehicles[index]
-        if vehicle.free_s - lookahead_s > now_s:
+        if vehicle.free_s - lookahead_s > now_s and vehicle.target == NONE:
             vehicle.was_available = False
             next_free_s = min(next_free_s, vehicle.free_s - lookahead_s)
             continue

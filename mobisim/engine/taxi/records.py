@@ -21,7 +21,8 @@ def records_of(simulation: TaxiSimulation) -> Records:
 
 def _requests(simulation: TaxiSimulation) -> pd.DataFrame:
     day, node_id = simulation.day, simulation.city.roads.node_id
-    requests, arrive_s = simulation.state.requests, simulation.state.stops["arrive_s"]
+    requests = simulation.state.requests
+    arrive_s = simulation.state.stops["arrive_s"][: 2 * len(requests)]
     served = requests["status"] == SERVED
     columns = {
         "request_id": day.requests.request_id,
@@ -44,6 +45,11 @@ def _requests(simulation: TaxiSimulation) -> pd.DataFrame:
 
 def _legs(simulation: TaxiSimulation) -> pd.DataFrame:
     columns, stop = leg_columns(simulation.state, simulation.city.roads.node_id)
-    columns["kind"] = labels(stop % 2, ("pickup", "ride"))
-    columns["request_id"] = simulation.day.requests.request_id[stop // 2]
+    request_id = simulation.day.requests.request_id
+    if (moves := stop >= 2 * len(request_id)).any():
+        rows = np.where(moves, -1, stop // 2)
+        columns["request_id"] = pd.array(request_id).take(rows, allow_fill=True)
+    else:
+        columns["request_id"] = request_id[stop // 2]
+    columns["kind"] = labels(np.where(moves, 2, stop % 2), ("pickup", "ride", "reposition"))
     return pd.DataFrame(columns)

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable
 from numbers import Real
+from typing import Any
 
 import numpy as np
 
@@ -11,7 +12,9 @@ from mobisim.engine.decisions import Chosen
 from mobisim.engine.plans import move_vehicles
 from mobisim.engine.simulation import Events, Process, Simulation
 from mobisim.engine.taxi.candidates import Rules, crowded_out, find_pairs
+from mobisim.engine.taxi.cruising import Exits, cruise, end_moves, start_moves
 from mobisim.engine.taxi.decisions import DispatchPolicy, Weights, chosen_rows
+from mobisim.engine.taxi.repositioning import RepositionPolicy, checked_moves
 from mobisim.engine.taxi.rides import assign_rides
 from mobisim.engine.taxi.state import SERVED, State, initial_state, update_open
 from mobisim.engine.taxi.views import DispatchView, Pairs
@@ -22,10 +25,14 @@ from mobisim.scenario.world import Day
 # When deciding on arrival, waiting requests are looked at again at least this often.
 REVISIT_S = 30.0
 EVERY_REQUEST = np.empty(0, np.int32)
+NO_PAIRS = Pairs(*(read_only(np.empty(0, kind)) for kind in "iiddd"))
 
 
 class TaxiSimulation(Simulation):
-    """Runs a dispatch policy through a day of requests."""
+    """Runs a dispatch policy through a day of requests.
+
+    Idle vehicles are moved by `repositioner`, or by the policy itself if it has that method.
+    """
 
     state: State
 
@@ -37,6 +44,7 @@ class TaxiSimulation(Simulation):
         *,
         name: str | None = None,
         processes: Iterable[Process] = (),
+        repositioner: RepositionPolicy | None = None,
     ) -> None:
         super().__init__(city, policy, day.draw, day.horizon_s, name, processes)
         self.city, self.day, self.policy = city, day, policy
@@ -47,7 +55,14 @@ class TaxiSimulation(Simulation):
         self._offered = self.state.counts["offered"]
         service = city.service
         revisit_s = service.batch_s or REVISIT_S
-        self._rules = Rules(service.candidates, self._lookahead_s(), revisit_s, service.stop_s)
+        lookahead_s = self._seconds(policy, "lookahead_s", 0.0, least=0)
+        self._rules = Rules(service.candidates, lookahead_s, revisit_s, service.stop_s)
+        self._mover: Any = repositioner or (policy if hasattr(policy, "reposition") else None)
+        if self._mover:
+            self._exits, self._moves_made = Exits.of(city.roads), 0
+            self._every_s = self._seconds(self._mover, "every_s", 60.0, least=1)
+        if start := getattr(repositioner, "start", None):
+            self._call(start, city)
         self._load_kernels()
 
     @property
@@ -63,9 +78,20 @@ class TaxiSimulation(Simulation):
     def _view_at(self, now_s: float) -> DispatchView:
         if self._view is None or now_s > self._now_s:
             self._now_s = max(now_s, self._now_s)
-            move_vehicles(self.state, self._now_s)
+            self._move_to(self._now_s)
             self._view = self._search(update_open(self.state, self._now_s), EVERY_REQUEST)
         return self._view
+
+    def _move_to(self, now_s: float) -> None:
+        if self._mover:
+            cruise(self.state, self._exits, self.city.distances, self.city.speeds, now_s)
+        move_vehicles(self.state, now_s)
+
+    def _finish(self) -> None:
+        if self._mover:  # moves stop at their next node once the last request has ended
+            self._move_to(max(self._now_s, self.day.horizon_s))
+            end_moves(self.state, np.arange(len(self.state.vehicles)))
+        super()._finish()
 
     def _search(self, waiting: int, only: np.ndarray) -> DispatchView:
         city, now_s = self.city, self._now_s
@@ -77,11 +103,29 @@ class TaxiSimulation(Simulation):
 
     def _decisions(self) -> Events:
         now_s = self._next_decision_s(-1.0, waiting=0)
-        while now_s < math.inf:
+        while True:
+            while self._mover and (move_s := self._moves_made * self._every_s) < now_s:
+                if move_s >= self.day.horizon_s:
+                    break
+                yield from self._wait_until(move_s)
+                self._reposition(move_s)
+            if now_s == math.inf:
+                return
             yield from self._wait_until(now_s)
             view = self._view_at(now_s)
             self._decide(view)
             now_s = self._next_decision_s(now_s, len(view.requests))
+
+    def _reposition(self, now_s: float) -> None:
+        self._now_s, self._view = max(now_s, self._now_s), None
+        self._move_to(self._now_s)
+        waiting = update_open(self.state, self._now_s)
+        day, city = self.day, self.city
+        view = DispatchView(self.state, waiting, NO_PAIRS, now_s, day.horizon_s, city, self._rng)
+        vehicles, nodes = self._ask(self._mover.reposition, view, checked_moves)
+        self.state = self.state.with_spare_stops(len(vehicles))
+        start_moves(self.state, vehicles, nodes, self._now_s)
+        self._moves_made += 1
 
     def _next_decision_s(self, now_s: float, waiting: int) -> float:
         next_offer_s = float(self._offer_s[self._offered[0]])
@@ -111,22 +155,26 @@ class TaxiSimulation(Simulation):
 
     def _commit(self, rows: np.ndarray, pairs: Pairs) -> np.ndarray:
         city, rules, chosen = self.city, self._rules, (rows, pairs.request, pairs.vehicle)
+        if self._mover:
+            end_moves(self.state, pairs.vehicle[rows].astype(np.int64))
         assign_rides(self.state, city.distances, city.speeds, rules.stop_s, self._now_s, *chosen)
         self._view = None
         return crowded_out(self.state, rules.candidates, *chosen)
 
-    def _lookahead_s(self) -> float:
-        lookahead_s = getattr(self.policy, "lookahead_s", 0.0)
-        if not isinstance(lookahead_s, Real) or not 0 <= float(lookahead_s) < math.inf:
+    def _seconds(self, policy: object, name: str, default: float, least: float) -> float:
+        seconds = getattr(policy, name, default)
+        if not isinstance(seconds, Real) or not least <= float(seconds) < math.inf:
             raise PolicyError(
-                f"Policy {self.name}: lookahead_s is {lookahead_s!r}; give seconds, 0 or more."
+                f"Policy {self.name}: {name} is {seconds!r}; give seconds, {least} or more."
             )
-        return float(lookahead_s)
+        return float(seconds)
 
     def _load_kernels(self) -> None:
         """Run each kernel on nothing, so that compiling counts as set-up and not as simulation."""
         announce_compiling(find_pairs, "the simulator", 10)
-        move_vehicles(self.state, -1.0)
+        self._move_to(-1.0)
+        if self._mover:
+            start_moves(self.state, np.zeros(0, np.int64), np.zeros(0, np.int64), 0.0)
         view = self._search(update_open(self.state, -1.0), EVERY_REQUEST)
         chosen_rows(Chosen([]), view)
         self._commit(chosen_rows(Weights([]), view), view.pairs)

@@ -25,25 +25,36 @@ REQUEST = record(
     destination="i4",
     party="i4",
     vehicle="i4",
+    number="i4",  # its own row
     status="i1",
     booked="?",
     had_candidate="?",
     out_of_reach="?",  # the last search found nobody, so only newly free vehicles can help
 )
-COUNTS = record(offered="i8", open="i8", legs="i8")
+COUNTS = record(offered="i8", open="i8", stops="i8", legs="i8")
 
 
 class State(NamedTuple):
-    """Arrays of the records above. `counts[0]` says how much of the last three is in use."""
+    """Arrays of records. `counts[0]` says how much of `stops`, `open` and `legs` is in use."""
 
     requests: np.ndarray
-    stops: np.ndarray  # request r's pickup is stop 2r, and its drop-off 2r + 1
+    stops: np.ndarray  # request r's pickup is stop 2r, its drop-off 2r + 1; then empty moves
     vehicles: np.ndarray
     counts: np.ndarray
     seen_at_node: np.ndarray  # requests offered so far, by origin
     offer_order: np.ndarray
     open: np.ndarray  # waiting requests, earliest `request_s` first
     legs: np.ndarray
+
+    def with_spare_stops(self, spare: int) -> "State":
+        """Return the state with room for `spare` more empty moves."""
+        if self.counts["stops"][0] + spare <= len(self.stops):
+            return self
+        extra = spare + len(self.stops) // 2
+        stops, legs = (
+            np.concatenate([a, np.zeros(extra, a.dtype)]) for a in (self.stops, self.legs)
+        )
+        return self._replace(stops=stops, legs=legs)
 
 
 def initial_state(day: Day, service: Service, nodes: int) -> State:
@@ -54,6 +65,7 @@ def initial_state(day: Day, service: Service, nodes: int) -> State:
         requests[name] = getattr(day.requests, name)
     request_s = day.requests.request_s
     offer_s = np.where(day.booked, (request_s - service.booking_lead_s).clip(min=0), request_s)
+    requests["number"] = np.arange(count)
     requests["party"] = day.requests.party.clip(max=np.iinfo(np.int32).max)
     requests["latest_s"] = request_s + service.max_wait_s
     requests["cancel_s"] = request_s + day.requests.patience_s
@@ -63,11 +75,13 @@ def initial_state(day: Day, service: Service, nodes: int) -> State:
 
     vehicles = parked(day.start_nodes)
     vehicles["seats"] = day.seats
+    counts = np.zeros(1, COUNTS)
+    counts["stops"] = 2 * count
     return State(
         requests,
         np.zeros(2 * count, STOP),
         vehicles,
-        np.zeros(1, COUNTS),
+        counts,
         np.zeros(nodes, np.int64),
         np.argsort(offer_s, kind="stable").astype(np.int32),
         np.zeros(count, np.int32),

@@ -40,15 +40,20 @@ class RequestsView(Table):
     fare = Column()
     party = Column()
     booked = Column()
+    number = Column()
 
 
 class VehiclesView(Table):
-    """The whole fleet. A vehicle's plan ends at `free_node` at `free_s`; then it is idle."""
+    """The whole fleet. A vehicle's plan ends at `free_node` at `free_s`; then it is idle.
+
+    On an empty move to `target`, which is otherwise -1, those two are its next node.
+    """
 
     free_s = Column()
     free_node = Column()
     seats = Column()
     onboard = Column()
+    target = Column()
 
 
 class DispatchView:

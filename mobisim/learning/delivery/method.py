@@ -26,6 +26,8 @@ FREE_KEYS = (
     "fleet.size",
     "drones.size",
 )
+# These mean nothing to a scenario that only replays a file.
+DRAWING_KEYS = {f"demand.{key}" for key in ("customers", "radius_m", "notice_s")}
 
 
 class Setting(Section):
@@ -55,8 +57,12 @@ class Setting(Section):
 
     def difference(self, other: "Setting") -> str | None:
         """Return a key in which the rules differ."""
-        keys = sorted(self.rules.keys() | other.rules.keys())
-        return next((key for key in keys if self.rules.get(key) != other.rules.get(key)), None)
+        keys = self.rules.keys() | other.rules.keys()
+        if self.orders is None:
+            keys -= DRAWING_KEYS
+        return next(
+            (key for key in sorted(keys) if self.rules.get(key) != other.rules.get(key)), None
+        )
 
     def gap(self, other: "Setting") -> float:
         """How unlike two settings are in load and dynamism; 1 is the most that weights bridge."""

@@ -101,7 +101,7 @@ class DeliveryWorld:
             return LikeTodaySoFar()
 
         def load() -> list[np.ndarray]:
-            days = min(1000, 1 + int(FORECAST_ORDERS / max(1, self.orders_a_day)))
+            days = min(200, 1 + int(FORECAST_ORDERS / max(1, self.orders_a_day)))
             drawn = [self._orders(Draw(number, Purpose.FORECAST)) for number in range(days)]
             return [orders.records for orders in drawn]
 

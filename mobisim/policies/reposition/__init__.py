@@ -1,0 +1,1 @@
+"""Policies that move idle vehicles. Each combines with any dispatcher."""
