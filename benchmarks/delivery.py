@@ -7,7 +7,6 @@ import argparse
 import json
 import subprocess
 import sys
-import tempfile
 import time
 from dataclasses import dataclass
 from pathlib import Path
@@ -103,7 +102,7 @@ def ortec(data):
         ("`myopic`", "myopic", {}),
         ("`myopic-sa`", "myopic-sa", {}),
         ("`icd`, 30 s an epoch", "icd", {"policy.epoch_s": 30}),
-        ("`hindsight`, 30 s a day", "hindsight", {}),
+        ("`hindsight`, 60 s a day", "hindsight", {"policy.epoch_s": 60}),
     ):
         costs = [
             one_run("same_day", policy, seed, {"demand.instance": folder / f"{name}.txt"} | options)
@@ -121,9 +120,15 @@ def grubhub(data):
     policies = ("myopic", "myopic-sa", "msa", "hindsight")
     header("Day", "Orders", *(f"`{policy}`" for policy in policies))
     for folder in sorted((data / "delivery" / "grubhub").glob("*p100")):
-        found = [one_run("same_day", p, 0, {"demand.instance": folder}) for p in policies]
-        cells = [f"{k['click_to_door_mean_s'] / 60:.2f} min, {k['orr']:.1%}" for k in found]
-        row(folder.name.removesuffix("t100s1p100"), f"{found[0]['requests']:,}", *cells)
+        cells, orders = [], 0
+        for policy in policies:
+            if policy == "msa" and orders > 1000:
+                cells.append("not run")
+                continue
+            kpis = one_run("same_day", policy, 0, {"demand.instance": folder})
+            cells.append(f"{kpis['click_to_door_mean_s'] / 60:.2f} min, {kpis['orr']:.1%}")
+            orders = kpis["requests"]
+        row(folder.name.removesuffix("t100s1p100"), f"{orders:,}", *cells)
 
 
 def speed(data):
@@ -151,17 +156,9 @@ def speed(data):
         row(label, f"{kpis['requests']:,}", f"{kpis['sim_cpu_s']:.2f} s", f"{wall_s:.1f} s", memory)
 
 
-def training(_):
-    header("Training with the defaults", "Minutes")
-    with tempfile.TemporaryDirectory() as folder:
-        started_s = time.perf_counter()
-        mobisim.train("dynamic_vrp", "drlsa", out=folder, device="cpu")
-        row("`drlsa` on `dynamic_vrp.yaml`", f"{(time.perf_counter() - started_s) / 60:.1f}")
-
-
 def main():
     global one_run
-    sections = (same_day, dynamic_vrp, drones, ortec, grubhub, speed, training)
+    sections = (same_day, dynamic_vrp, drones, ortec, grubhub, speed)
     sections = {section.__name__: section for section in sections}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="a folder with delivery/ortec and delivery/grubhub")

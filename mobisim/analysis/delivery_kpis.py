@@ -6,8 +6,7 @@ import numpy as np
 
 from mobisim.analysis.kpis import statistic_of
 from mobisim.demand.dynamism import degrees_of_dynamism
-from mobisim.engine.delivery.records import records_of
-from mobisim.engine.delivery.simulation import DeliverySimulation
+from mobisim.engine.delivery.records import cost_parts
 from mobisim.engine.records import Records
 from mobisim.solvers.problem import Rules
 
@@ -23,13 +22,7 @@ def delivery_kpis(
     wait_s = (requests.pickup_s.to_numpy() - request_s)[served]
     late_s = requests.late_s.to_numpy()[served]
     driving_s, length_m = float((legs.end_s - legs.start_s).sum()), float(legs.length_m.sum())
-    parts = {
-        "driving": rules.driving_per_s * driving_s + rules.per_m * length_m,
-        "waiting": rules.waiting_per_s * legs.wait_s.sum(),
-        "lateness": rules.late_per_s * late_s.sum(),
-        "lead_time": rules.lead_per_s * lead_s.sum(),
-        "rejection": rules.rejection * (~served).sum(),
-    }
+    parts = cost_parts(records, rules)
     dynamism: tuple[float | None, ...] = (None, None, None)
     if len(requests):
         due_s = requests.latest_s.to_numpy()
@@ -57,9 +50,3 @@ def delivery_kpis(
         **dict(zip(("dod", "dod_effective", "dod_time_windows"), dynamism, strict=True)),
         "unserved": requests.status[~served].value_counts().sort_index().to_dict(),
     }
-
-
-def cost_of(simulation: DeliverySimulation) -> float:
-    """Return what a finished day cost."""
-    city, records = simulation.city, records_of(simulation)
-    return delivery_kpis(records, city.rules, horizon_s=1.0, metric=city.metric)["cost"]

@@ -98,11 +98,13 @@ def read_settings(folder: Path) -> dict[str, Any]:
     """Return a trained folder's settings, which name its `policy`."""
     try:
         values = json.loads(_read(folder, SETTINGS_FILE))
-        newer, _ = values["format_version"] > FORMAT_VERSION, values["policy"].lower()
-    except (json.JSONDecodeError, UnicodeError, KeyError, TypeError, AttributeError) as error:
+        newer = values["format_version"] > FORMAT_VERSION
+    except (json.JSONDecodeError, UnicodeError, KeyError, TypeError) as error:
         raise _damaged(folder) from error
     if newer:
         raise InputError(f"{folder}: trained by a newer mobisim. Upgrade to use it.")
+    if not isinstance(values.get("policy"), str):
+        raise _damaged(folder)
     return values
 
 

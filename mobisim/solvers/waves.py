@@ -52,18 +52,20 @@ class WaveRouter:
         seed: int,
         *,
         fixed: np.ndarray | None = None,
-        start: list[list[int]] | None = None,
+        vehicles: int = 0,
     ) -> list[list[int]] | None:
         """Return routes as rows of `orders`, or None if no feasible ones were found.
 
         A route leaves when its last order is ready. With `fixed`, those orders must leave at
-        `leave_s`. `start` is a solution to improve on.
+        `leave_s`. `vehicles` is a number known to be enough.
         """
-        data = self._data(orders, int(leave_s), fixed, len(start or ()))
+        data = self._data(orders, int(leave_s), fixed, vehicles)
         rng = pyvrp.RandomNumberGenerator(seed=seed)
         # Measured on scenarios of a quarter of a second, and on final routings of several.
         history, largest_move, update = (60, 25, 100) if effort.thorough else (3, 18, 15)
-        neighbours = search.compute_neighbours(data, search.NeighbourhoodParams(num_neighbours=40))
+        whole_day = len(np.unique(orders["ready_s"])) > 2
+        nearness = search.NeighbourhoodParams(*((0.5, 80) if whole_day else (0.2, 40)))
+        neighbours = search.compute_neighbours(data, nearness)
         perturbation = search.PerturbationManager(search.PerturbationParams(1, largest_move))
         local = search.LocalSearch(data, rng, neighbours, perturbation)
         for operator in search.OPERATORS:
@@ -73,12 +75,9 @@ class WaveRouter:
             ([60.0] * data.num_load_dimensions, 4.0, 1.0),
             pyvrp.PenaltyParams(update, 1.5, 0.8, 0.3, 0.1),
         )
-        if start:
-            first = pyvrp.Solution(data, start)
-        else:
-            first = local(pyvrp.Solution.make_random(data, rng), penalties.cost_evaluator(), True)
-            if not first.is_feasible():
-                first = local(first, penalties.max_cost_evaluator(), True)
+        first = local(pyvrp.Solution.make_random(data, rng), penalties.cost_evaluator(), True)
+        if not first.is_feasible():
+            first = local(first, penalties.max_cost_evaluator(), True)
         done = iter(range(2**62))
 
         def stop(best_cost: int) -> bool:

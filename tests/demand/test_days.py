@@ -52,9 +52,9 @@ def test_other_settings_leave_a_seeds_requests_alone(two_zones):
 
 
 def test_no_seed_makes_a_training_day_the_day_of_a_run(two_zones):
-    assert (
-        len({two_zones().day(Draw(0, purpose)).requests.request_s[0] for purpose in Purpose}) == 4
-    )
+    assert len(
+        {two_zones().day(Draw(0, purpose)).requests.request_s[0] for purpose in Purpose}
+    ) == len(Purpose)
 
 
 def test_a_sample_is_a_subset_of_the_day(two_zones):

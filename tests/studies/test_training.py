@@ -59,7 +59,7 @@ def test_weights_depend_on_the_seed_but_not_on_the_workers(train):
 
 def test_another_city_trains_once_and_says_so(scenario, caplog):
     first = mobisim.run(scenario, "myopic")
-    assert "No shipped weights of myopic fit this city" in caplog.text
+    assert "No shipped weights of myopic fit this scenario" in caplog.text
     caplog.clear()
     assert mobisim.run(scenario, "myopic").legs.equals(first.legs)
     assert "No shipped weights" not in caplog.text

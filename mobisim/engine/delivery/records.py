@@ -6,12 +6,25 @@ import pandas as pd
 from mobisim.engine.delivery.simulation import DeliverySimulation
 from mobisim.engine.delivery.state import LEG_KINDS, SERVED, STATUSES
 from mobisim.engine.records import Records, labels, leg_columns
-from mobisim.solvers.problem import KINDS, VISIT
+from mobisim.solvers.problem import KINDS, VISIT, Rules
 
 
 def records_of(simulation: DeliverySimulation) -> Records:
     """Tabulate a simulation that has run."""
     return Records(_requests(simulation), _legs(simulation), _vehicles(simulation))
+
+
+def cost_parts(records: Records, rules: Rules) -> dict[str, float]:
+    """Price a day's records."""
+    requests, legs = records.requests, records.legs
+    driving_s = (legs.end_s - legs.start_s).sum()
+    return {
+        "driving": rules.driving_per_s * driving_s + rules.per_m * legs.length_m.sum(),
+        "waiting": rules.waiting_per_s * legs.wait_s.sum(),
+        "lateness": rules.late_per_s * requests.late_s.sum(),
+        "lead_time": rules.lead_per_s * (requests.dropoff_s - requests.request_s).sum(),
+        "rejection": rules.rejection * requests.dropoff_s.isna().sum(),
+    }
 
 
 def _requests(simulation: DeliverySimulation) -> pd.DataFrame:

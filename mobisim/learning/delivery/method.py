@@ -13,6 +13,7 @@ from mobisim.learning.cells import lay_cells
 from mobisim.learning.delivery.practice import DeliveryPractice
 from mobisim.learning.folder import BaseRecord, Stored
 from mobisim.learning.trainable import Fit, Job, Trainable
+from mobisim.progress import log
 from mobisim.scenario.delivery.world import DeliveryWorld
 from mobisim.scenario.settings import Section
 
@@ -144,6 +145,13 @@ class DeliveryMethod(Trainable):
     def ready(
         self, trained: TrainedDelivery, world: DeliveryWorld, running: Any
     ) -> tuple[DeliveryPolicy, dict[str, Any]]:
+        if not world.knows_demand:
+            log.warning(
+                "With no demand.history, %s expects the %.0f orders a day that it was trained on. "
+                "If this day is far from that, add past days or use myopic-sa.",
+                trained.record.policy,
+                trained.record.settings[0].orders,
+            )
         try:
             return self.policy(trained.weights, running), {}
         except KeyError as error:

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from pydantic import Field
 
-from mobisim.analysis.delivery_kpis import cost_of
 from mobisim.engine.delivery.decisions import DeliveryPolicy
+from mobisim.engine.delivery.records import cost_parts, records_of
 from mobisim.engine.delivery.simulation import DeliverySimulation
 from mobisim.learning.workers import Schedule, ScheduleT, Workers, loaded
 from mobisim.scenario.delivery.settings import DeliveryScenario
@@ -73,4 +73,6 @@ class DeliveryPractice(Workers[DeliveryScenario, ScheduleT]):
 
 
 def _costs(scenario: DeliveryScenario, draws: list[Draw], policy: DeliveryPolicy) -> list[float]:
-    return [cost_of(play(world_for(scenario), draw, policy)) for draw in draws]
+    world = world_for(scenario)
+    days = (records_of(play(world, draw, policy)) for draw in draws)
+    return [round(sum(cost_parts(records, world.city.rules).values()), 6) for records in days]

@@ -16,20 +16,22 @@ ITERATIONS_AN_ORDER = 1500
 def route_wave(
     view: DeliveryView, router: WaveRouter, orders: np.ndarray, deadline_s: float, iterations: float
 ) -> Routes:
-    """Route `orders` on unused vehicles, from a feasible start by cheapest insertion."""
+    """Route `orders` on unused vehicles, with cheapest insertion to fall back on."""
     if not len(orders):
         return Routes({})
     plans = improve(view.problem, view.plans, orders, 0, 0.0, view.rng)
     row_of = {order: row for row, order in enumerate(orders.tolist())}
     used = np.flatnonzero(plans.length).tolist()
-    start = [[row_of[stop] for stop in plans.route(v).tolist() if stop >= 0] for v in used]
+    routes = [[row_of[stop] for stop in plans.route(v).tolist() if stop >= 0] for v in used]
     effort = Effort(deadline_s, min(iterations, ITERATIONS_AN_ORDER * len(orders)), thorough=True)
     leave_s, seed = view.now_s + view.city.rules.wave_s, int(view.rng.integers(2**31))
     if time.perf_counter() < deadline_s:
-        start = (
-            router.solve(view.problem.orders[orders], leave_s, effort, seed, start=start) or start
+        # PyVRP ends lower from its own start than from this one.
+        found = router.solve(
+            view.problem.orders[orders], leave_s, effort, seed, vehicles=len(routes)
         )
+        routes = found or routes
     unused = np.flatnonzero(view.problem.crews["last_pickup_s"] == np.inf).tolist()
     return Routes(
-        {v: [~orders[rows[0]], *orders[rows]] for v, rows in zip(unused, start, strict=False)}
+        {v: [~orders[rows[0]], *orders[rows]] for v, rows in zip(unused, routes, strict=False)}
     )
