@@ -112,7 +112,7 @@ class MSA(Searching):
 
 
 def _usual_ahead_s(view: DeliveryView) -> float:
-    """Look as far ahead as the accepted and open orders' windows are long."""
+    """Look as far ahead as recent orders have had from placing to deadline."""
     orders = view.problem.orders[-50:]
     return float(np.median((orders["due_s"] - orders["request_s"]).clip(600, 14400)))
 
