@@ -56,12 +56,11 @@ class Choice:
 
     def check_fit(self, world: World | DeliveryWorld) -> None:
         """Raise if the policy does not suit `world`."""
-        if self.built_in and (self.made is None or self.name not in BUILT_IN["repositioning"]):
+        if self.built_in:
             refuse_misfit(self.name, world)
 
     def ready_for(self, world: World | DeliveryWorld) -> Any:
         """Return the policy, with weights that fit `world`."""
-        self.check_fit(world)
         if isinstance(world, World) and hasattr(self.made, "study"):
             self.made.study(world.city, world.other_days(self.name))
         if not isinstance(self.made, Trainable):

@@ -16,7 +16,6 @@ from mobisim.engine.delivery.state import (
     DECLINED,
     NO_ROOM,
     OPEN,
-    SERVED,
     UNREACHABLE,
     State,
     initial_state,
@@ -58,11 +57,6 @@ class DeliverySimulation(Simulation):
         self._problem = self._problem_of(0, self._crews)
         self._no_plans = Plans.empty(len(day.crews), 2)
         self._load_kernels()
-
-    @property
-    def served(self) -> int:
-        """The orders accepted so far."""
-        return int((self.state.outcomes["status"] == SERVED).sum())
 
     def view(self) -> DeliveryView:
         """Bring the state up to the clock, and return what a policy would see."""

@@ -94,6 +94,11 @@ class DispatchView:
         return RequestsView(state.requests, rows, len(rows))
 
     @property
+    def idle(self) -> np.ndarray:
+        """The vehicles that stand still with no ride."""
+        return np.flatnonzero((self.vehicles.free_s <= self.now_s) & (self.vehicles.target < 0))
+
+    @property
     def seen_at_node(self) -> np.ndarray:
         """How many requests have come up at each node so far."""
         return read_only(self._state.seen_at_node.view())

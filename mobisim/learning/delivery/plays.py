@@ -1,12 +1,15 @@
 """The experience that `paired_td` learns from, and its options. Workers need no torch for it."""
 
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
+from typing import NamedTuple, Protocol
 
 import numpy as np
 from pydantic import Field
 
-from mobisim.learning.delivery.practice import DeliverySchedule
+from mobisim.engine.delivery.decisions import DeliveryPolicy
+from mobisim.learning.delivery.practice import DeliverySchedule, play
+from mobisim.scenario.delivery.world import DeliveryWorld
+from mobisim.scenario.draws import Draw, Stream
 
 Play = tuple[Sequence[np.ndarray], Sequence[float]]
 
@@ -40,13 +43,32 @@ class Plays(NamedTuple):
     last: np.ndarray
 
 
-def stack_plays(days: Sequence[Sequence[Play]]) -> Plays:
-    """Join days, each of which is several plays' inputs and costs, a step at a time."""
+class Explorer(DeliveryPolicy, Protocol):
+    """A policy that notes its decisions."""
+
+    def noted(self) -> Play:
+        """Return each step's inputs and cost."""
+        ...
+
+
+def play_paired(
+    world: DeliveryWorld,
+    draws: Sequence[Draw],
+    plays: int,
+    explorer: Callable[[np.random.Generator], Explorer],
+) -> Plays:
+    """Play each day several times, and join the days a step at a time."""
+    days = []
+    for draw in draws:
+        explorers = [explorer(rng) for rng in draw.rng(Stream.POLICY).spawn(plays)]
+        for policy in explorers:
+            play(world, draw, policy)
+        days.append([policy.noted() for policy in explorers])
     days = [day for day in days if len(day[0][0])]
     if not days:
         return Plays(np.zeros((0, 0), np.float32), np.zeros((0, 0), np.float32), np.zeros(0, bool))
     inputs, cost = (
-        np.concatenate([np.stack([play[column] for play in day], axis=1) for day in days])
+        np.concatenate([np.stack([noted[column] for noted in day], axis=1) for day in days])
         for column in (0, 1)
     )
     last = np.zeros(len(cost), bool)

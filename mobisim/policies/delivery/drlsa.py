@@ -17,13 +17,13 @@ from pydantic import Field
 from mobisim.engine.delivery.decisions import Routes
 from mobisim.engine.delivery.views import DeliveryView
 from mobisim.learning.delivery.method import DeliveryMethod
-from mobisim.learning.delivery.plays import PairedTraining, Plays, stack_plays
-from mobisim.learning.delivery.practice import DeliveryPractice, play, world_for
+from mobisim.learning.delivery.plays import PairedTraining, Play, Plays, play_paired
+from mobisim.learning.delivery.practice import DeliveryPractice, world_for
 from mobisim.learning.delivery.search import Annealing, Moves, Searching, changed_routes, search
 from mobisim.learning.trainable import Fit, Job
 from mobisim.scenario.delivery.settings import DeliveryScenario
 from mobisim.scenario.delivery.world import DeliveryWorld
-from mobisim.scenario.draws import Draw, Stream
+from mobisim.scenario.draws import Draw
 from mobisim.solvers.problem import Desk
 from mobisim.solvers.route_value import RouteValue, survey
 
@@ -90,6 +90,10 @@ class _Explorer(GuidedAnnealing):
         self.features.append(features)
         return Routes(changed_routes(view, plans))
 
+    def noted(self) -> Play:
+        # A value belongs to the routes after a decision, so the next decision's cost follows it.
+        return self.features, [*self.costs[1:], 0.0]
+
 
 def _collect(
     settings: Training,
@@ -98,17 +102,10 @@ def _collect(
     weights: dict[str, np.ndarray],
     progress: float,
 ) -> Plays:
-    days, share = [], settings.exploration * (1 - 0.7 * progress)
+    share = settings.exploration * (1 - 0.7 * progress)
     world = world_for(scenario)
     explore = partial(_Explorer, weights, settings.training_moves, share, world.orders_a_day)
-    for draw in draws:
-        rngs = draw.rng(Stream.POLICY).spawn(settings.plays)
-        explorers = [explore(rng) for rng in rngs]
-        for explorer in explorers:
-            play(world, draw, explorer)
-        # A value belongs to the routes after a decision, so the next decision's cost follows it.
-        days.append([(e.features, [*e.costs[1:], 0.0]) for e in explorers])
-    return stack_plays(days)
+    return play_paired(world, draws, settings.plays, explore)
 
 
 def _unit(world: DeliveryWorld) -> float:

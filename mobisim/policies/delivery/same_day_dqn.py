@@ -17,11 +17,11 @@ from mobisim.engine.decisions import Chosen
 from mobisim.engine.delivery.views import DeliveryView
 from mobisim.learning.delivery.drones import Options, options_of
 from mobisim.learning.delivery.method import DeliveryMethod
-from mobisim.learning.delivery.plays import PairedTraining, Plays, stack_plays
-from mobisim.learning.delivery.practice import DeliveryPractice, play, world_for
+from mobisim.learning.delivery.plays import PairedTraining, Play, Plays, play_paired
+from mobisim.learning.delivery.practice import DeliveryPractice, world_for
 from mobisim.learning.trainable import Fit, Job
 from mobisim.scenario.delivery.settings import DeliveryScenario
-from mobisim.scenario.draws import Draw, Stream
+from mobisim.scenario.draws import Draw
 
 REFUSE, VAN, DRONE = range(CHOICES := 3)
 PATTERNS = 4
@@ -103,6 +103,9 @@ class _Explorer(QPolicy):
         self.costs.append(float(choice == REFUSE))
         return _answer(options, choice)
 
+    def noted(self) -> Play:
+        return self.inputs, self.costs
+
 
 def _collect(
     settings: Training,
@@ -111,14 +114,9 @@ def _collect(
     weights: dict[str, np.ndarray],
     progress: float,
 ) -> Plays:
-    days, share = [], settings.exploration * (1 - 0.9 * progress)
-    for draw in draws:
-        rngs = draw.rng(Stream.POLICY).spawn(settings.plays)
-        explorers = [_Explorer(weights, share, rng) for rng in rngs]
-        for explorer in explorers:
-            play(world_for(scenario), draw, explorer)
-        days.append([(explorer.inputs, explorer.costs) for explorer in explorers])
-    return stack_plays(days)
+    share = settings.exploration * (1 - 0.9 * progress)
+    explore = partial(_Explorer, weights, share)
+    return play_paired(world_for(scenario), draws, settings.plays, explore)
 
 
 class SameDayDQN(DeliveryMethod):

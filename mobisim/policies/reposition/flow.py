@@ -72,7 +72,7 @@ class Flow:
 
     def reposition(self, view: DispatchView) -> Moves:
         vehicles, zones = view.vehicles, self._zones
-        idle = np.flatnonzero((vehicles.free_s <= view.now_s) & (vehicles.target < 0))
+        idle = view.idle
         if not len(idle):
             return Moves([], [])
         moves = self._move_arcs(view)

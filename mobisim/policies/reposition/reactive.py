@@ -25,7 +25,7 @@ class Reactive:
 
     def reposition(self, view: DispatchView) -> Moves:
         requests, vehicles = view.requests, view.vehicles
-        idle = np.flatnonzero((vehicles.free_s <= view.now_s) & (vehicles.target < 0))
+        idle = view.idle
         if not len(idle) or not len(requests):
             return Moves([], [])
         answered = np.isin(requests.number, self._answered, assume_unique=True)
