@@ -1,7 +1,7 @@
 """The decorators that compile kernels, their on-disk cache, and the arrays they take."""
 
 from collections.abc import Callable
-from functools import cache
+from functools import cache, wraps
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -54,6 +54,28 @@ def vector_kernel(function: F) -> F:
     return _compile(function, _nrt=False, fastmath=True)
 
 
+def pinned(compiled: F) -> F:
+    """Wrap a kernel that Python calls at every decision, always with the same types.
+
+    numba takes up to 7 µs to find the types of nested tuples, so only the first call does. With
+    bounds checks on, later calls are checked against it.
+    """
+    dispatcher: Any = compiled
+    entry: Any = None
+
+    @wraps(dispatcher.py_func)
+    def call(*arguments: Any) -> Any:
+        nonlocal entry
+        if entry is None:
+            entry = dispatcher.compile(tuple(map(numba.typeof, arguments)))
+            if numba.config.BOUNDSCHECK:
+                dispatcher.disable_compile()
+                entry = dispatcher
+        return entry(*arguments)
+
+    return cast(F, call)
+
+
 def record(**fields: str) -> np.dtype:
     """Return the type of an array whose rows kernels read by field name."""
     return np.dtype(list(fields.items()), align=True)
@@ -76,5 +98,5 @@ def _compile(function: F, **options: bool) -> F:
 def announce_compiling(function: Callable[..., Any], what: str, seconds: int) -> None:
     """Say so if a kernel has yet to be compiled, since the wait looks like a hang."""
     stored = Path(_kernel_folder()).rglob(f"*.{function.__name__}-*.nbi")
-    if not getattr(function, "signatures", None) and not any(stored):
+    if not any(stored):
         log.info("Compiling %s (first run only, about %d s)", what, seconds)

@@ -7,7 +7,8 @@ import numpy as np
 
 from mobisim.compiled import kernel, lean_kernel, read_only
 from mobisim.errors import InputError
-from mobisim.network.labels import PLACE, TICKS_PER_M, build_labels, fewest_ticks, label_ticks
+from mobisim.network.labels import PLACE, build_labels, label_ticks
+from mobisim.network.landmarks import TICKS_PER_M, at_least_m, landmarks_of
 from mobisim.network.roads import Roads
 from mobisim.progress import log
 from mobisim.storage import cached, digest, read_arrays
@@ -29,15 +30,16 @@ class Distances(NamedTuple):
     ----------
     table_m : (to, from) float32; the ways to one place are one row. Empty for a large graph.
     near_node, near_m : (to, neighbours) the nodes that reach each node soonest, nearest first.
-    tree, labels, landmarks : what a large graph has instead of the table.
+    landmarks : what gives quick lower bounds. Empty for a table that has no map.
+    tree, labels : what a large graph has instead of the table.
     """
 
     table_m: np.ndarray = _absent(np.float32)
     near_node: np.ndarray = _absent(np.int32)
     near_m: np.ndarray = _absent(np.float32)
+    landmarks: np.ndarray = _absent(np.int32)
     tree: np.ndarray = _absent(PLACE, 1)
     labels: np.ndarray = _absent(np.int32)
-    landmarks: np.ndarray = _absent(np.int32)
 
     def between(self, origin: Any, destination: Any, *, rough: bool = False) -> np.ndarray:
         """Return the metres from each origin node to its destination node.
@@ -65,11 +67,17 @@ def road_m(distances: Distances, origin: int, destination: int) -> float:
 @lean_kernel
 def road_within_m(distances: Distances, origin: int, destination: int, limit_m: float) -> float:
     """Like `road_m`, but past `limit_m` it may be any greater figure, which is found sooner."""
-    if len(distances.tree):
-        least_m = np.float32(fewest_ticks(distances.landmarks, origin, destination) / TICKS_PER_M)
-        if least_m > limit_m:
-            return np.inf
+    if least_road_m(distances, origin, destination) > limit_m:
+        return np.inf
     return road_m(distances, origin, destination)
+
+
+@lean_kernel
+def least_road_m(distances: Distances, origin: int, destination: int) -> float:
+    """Return a close lower bound on `road_m`, without a miss of the CPU's cache."""
+    if not len(distances.landmarks):
+        return 0.0
+    return at_least_m(distances.landmarks, origin, distances.landmarks, destination)
 
 
 @kernel
@@ -79,9 +87,7 @@ def _each_m(
     length_m = np.empty(len(origin))
     for row in range(len(origin)):
         if rough:
-            length_m[row] = (
-                fewest_ticks(distances.landmarks, origin[row], destination[row]) / TICKS_PER_M
-            )
+            length_m[row] = least_road_m(distances, origin[row], destination[row])
         else:
             length_m[row] = road_m(distances, origin[row], destination[row])
     return length_m
@@ -104,7 +110,7 @@ def load_distances(roads: Roads, length_m: np.ndarray | None = None) -> Distance
     refuse_too_many_nodes(len(roads))
     key = roads.key if length_m is None else digest(roads.key, length_m)
     large = len(roads) > MAX_TABLE_NODES
-    names = Distances._fields[1:] if large else Distances._fields[:3]
+    names = Distances._fields[1:] if large else Distances._fields[:4]
 
     def build(folder: Path) -> None:
         log.info("Finding shortest paths between %s nodes (first run only)", f"{len(roads):,}")
@@ -144,3 +150,4 @@ def _write_tables(roads: Roads, length_m: np.ndarray, folder: Path) -> None:
             near_m[rows] = np.take_along_axis(block, near_node[rows], axis=1)
     np.save(folder / "near_node.npy", near_node)
     np.save(folder / "near_m.npy", near_m)
+    np.save(folder / "landmarks.npy", landmarks_of(roads, np.floor(length_m * TICKS_PER_M)))

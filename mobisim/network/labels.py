@@ -7,18 +7,15 @@ of its ancestors. A query is then one pass over the start of two labels.
 """
 
 import heapq
-from typing import Any
 
 import numpy as np
 
 from mobisim.compiled import NONE, kernel, lean_kernel, record, shared_kernel
 from mobisim.errors import InputError
+from mobisim.network.landmarks import BEARINGS, FAR, TICKS_PER_M, landmarks_of
 from mobisim.network.roads import Roads
 
-TICKS_PER_M = 256  # whole ticks add up to the same in any order
-FAR = 2**30 - 1  # two of these still fit in 32 bits
 MAX_LABEL_BYTES = 12e9
-BEARINGS = 8
 UP, DOWN = 0, 1
 
 # A chain runs from a node's `top` down through each one's largest branch.
@@ -41,22 +38,15 @@ def label_ticks(tree: np.ndarray, labels: np.ndarray, origin: int, destination: 
     return int(best)
 
 
-@lean_kernel
-def fewest_ticks(landmarks: np.ndarray, origin: int, destination: int) -> int:
-    """Return a lower bound on a distance, by the triangle inequality."""
-    most = np.int32(0)
-    for column in range(2 * BEARINGS):
-        most = max(most, np.int32(landmarks[origin, column] - landmarks[destination, column]))
-    return int(most)
-
-
 def build_labels(roads: Roads, length_m: np.ndarray, neighbours: int) -> dict[str, np.ndarray]:
     """Return the arrays of `Distances`, for edges of these lengths."""
     from pymetis import CSRAdjacency, nested_dissection
 
     ticks = np.rint(length_m * TICKS_PER_M).clip(max=FAR)
     backwards, links = roads.backwards(ticks), roads.links()
-    landmarks = _landmarks(roads, backwards)
+    landmarks = landmarks_of(roads, ticks)
+    if (landmarks.max(axis=0)[:BEARINGS] - landmarks.min(axis=0)[BEARINGS:]).min() >= FAR:
+        raise InputError(f"The road network is over {FAR / TICKS_PER_M / 2000:,.0f} km across.")
     order = np.array(nested_dissection(CSRAdjacency(links.indptr, links.indices))[0])
     parent = _parents(order, links.indptr, links.indices)
     tree = _arranged(order, parent, np.zeros(len(roads), PLACE))
@@ -77,19 +67,6 @@ def build_labels(roads: Roads, length_m: np.ndarray, neighbours: int) -> dict[st
     near_node, near_m = _nearest_nodes(*edges, min(neighbours, len(roads)))
     arrays = {"tree": tree, "labels": labels, "landmarks": landmarks}
     return arrays | {"near_node": near_node, "near_m": near_m}
-
-
-def _landmarks(roads: Roads, backwards: Any) -> np.ndarray:
-    """Return each node's distances to the map's outermost nodes, and minus those from them."""
-    from scipy.sparse.csgraph import dijkstra
-
-    angles = np.arange(BEARINGS) * 2 * np.pi / BEARINGS
-    xy = (roads.lonlat - roads.lonlat.mean(axis=0)) / (roads.lonlat.std(axis=0) + 1e-12)
-    outermost = (xy @ [np.cos(angles), np.sin(angles)]).argmax(axis=0)
-    to, away = (dijkstra(g, indices=outermost) for g in (backwards, backwards.T))
-    if (to.max(axis=1) + away.max(axis=1)).min() >= FAR:
-        raise InputError(f"The road network is over {FAR / TICKS_PER_M / 2000:,.0f} km across.")
-    return np.ascontiguousarray(np.r_[to, -away].T, np.int32)
 
 
 @kernel

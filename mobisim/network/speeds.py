@@ -13,6 +13,9 @@ from mobisim.compiled import kernel, lean_kernel
 HOUR_S = 3600.0
 DAY_S = 86400.0
 
+# A speed and the times between which it holds. Carrying it along a route saves a look-up a leg.
+Pace = tuple[float, float, float]
+
 
 class Speeds(NamedTuple):
     """Metres a second by the hour, repeating, and the time of day at which the scenario starts."""
@@ -38,11 +41,18 @@ class Speeds(NamedTuple):
 
 
 @lean_kernel
-def hour_around(speeds: Speeds, time_s: float) -> tuple[float, float, float]:
+def speed_in(speeds: Speeds, hour: int) -> float:
+    """Return the speed in an hour, counted from the first midnight."""
+    hours = len(speeds.hourly_ms)
+    return speeds.hourly_ms[hour if 0 <= hour < hours else hour % hours]  # dividing is slow
+
+
+@lean_kernel
+def hour_around(speeds: Speeds, time_s: float) -> Pace:
     """Return the speed at `time_s`, and when its hour begins and ends."""
     hour = int(np.floor((time_s + speeds.start_s) / HOUR_S))
     begins_s = hour * HOUR_S - speeds.start_s
-    return speeds.hourly_ms[hour % len(speeds.hourly_ms)], begins_s, begins_s + HOUR_S
+    return speed_in(speeds, hour), begins_s, begins_s + HOUR_S
 
 
 @lean_kernel
@@ -50,7 +60,7 @@ def arrival_s(speeds: Speeds, depart_s: float, length_m: float) -> float:
     """Return when a vehicle that leaves at `depart_s` has driven `length_m`."""
     hour = int((depart_s + speeds.start_s) / HOUR_S)
     while True:
-        speed_ms = speeds.hourly_ms[hour % len(speeds.hourly_ms)]
+        speed_ms = speed_in(speeds, hour)
         hour += 1
         change_s = hour * HOUR_S - speeds.start_s
         before_change_m = (change_s - depart_s) * speed_ms
@@ -61,23 +71,12 @@ def arrival_s(speeds: Speeds, depart_s: float, length_m: float) -> float:
 
 
 @lean_kernel
-def arrival_within_s(
-    speeds: Speeds, hour: tuple[float, float, float], depart_s: float, length_m: float
-) -> float:
-    """Like `arrival_s`, and quicker for a drive that lies within `hour`, from `hour_around`."""
-    arrive_s = depart_s + length_m / hour[0]
-    if hour[1] <= depart_s and arrive_s <= hour[2]:
-        return arrive_s
-    return arrival_s(speeds, depart_s, length_m)
-
-
-@lean_kernel
 def departure_s(speeds: Speeds, arrive_s: float, length_m: float) -> float:
     """Return when a vehicle must leave to have driven `length_m` at `arrive_s`."""
     hour = int(np.ceil((arrive_s + speeds.start_s) / HOUR_S))
     while True:
         hour -= 1
-        speed_ms = speeds.hourly_ms[hour % len(speeds.hourly_ms)]
+        speed_ms = speed_in(speeds, hour)
         change_s = hour * HOUR_S - speeds.start_s
         since_change_m = (arrive_s - change_s) * speed_ms
         if length_m <= since_change_m:
@@ -87,13 +86,33 @@ def departure_s(speeds: Speeds, arrive_s: float, length_m: float) -> float:
 
 
 @lean_kernel
+def arrives(speeds: Speeds, pace: Pace, depart_s: float, length_m: float) -> tuple[float, Pace]:
+    """Return when a leg ends, and the pace then."""
+    arrive_s = depart_s + length_m / pace[0]
+    if pace[1] <= depart_s and arrive_s <= pace[2]:
+        return arrive_s, pace
+    arrive_s = arrival_s(speeds, depart_s, length_m)
+    return arrive_s, hour_around(speeds, arrive_s)
+
+
+@lean_kernel
+def sets_out(speeds: Speeds, pace: Pace, arrive_s: float, length_m: float) -> tuple[float, Pace]:
+    """Return when a leg must begin, and the pace then."""
+    depart_s = arrive_s - length_m / pace[0]
+    if (pace[1] <= depart_s and arrive_s <= pace[2]) or arrive_s == np.inf:
+        return depart_s, pace
+    depart_s = departure_s(speeds, arrive_s, length_m)
+    return depart_s, hour_around(speeds, depart_s)
+
+
+@lean_kernel
 def reach_m(speeds: Speeds, depart_s: float, until_s: float) -> float:
     """Return how far a vehicle can drive between two times; the inverse of `arrival_s`."""
     hour = int((depart_s + speeds.start_s) / HOUR_S)
     length_m = 0.0
     while depart_s < until_s:
         change_s = min(until_s, (hour + 1) * HOUR_S - speeds.start_s)
-        length_m += (change_s - depart_s) * speeds.hourly_ms[hour % len(speeds.hourly_ms)]
+        length_m += (change_s - depart_s) * speed_in(speeds, hour)
         hour += 1
         depart_s = change_s
     return length_m

@@ -3,18 +3,22 @@
 import numpy as np
 
 from mobisim.compiled import NONE, TRUE, kernel, lean_kernel, shared_kernel
+from mobisim.network.speeds import Pace, arrives
 from mobisim.solvers.problem import VISIT, Desk, Plans, Problem
 from mobisim.solvers.slack import survey
 from mobisim.solvers.timing import (
     STRICT,
     TOLERANCE,
-    Pace,
-    arrives,
+    awaits_loading,
     leg_m,
     pace_of,
     service_cost,
     walk,
 )
+
+# With hourly speeds, a detour's cost is uncertain by more than the places in a long route differ,
+# and every one would be walked. Past this many stops, a place must beat the best one's estimate.
+LONG_ROUTE = 100
 
 
 @lean_kernel
@@ -114,11 +118,12 @@ def cheapest_surveyed(
         found.saving,
         found.per_m,
     )
-    best, best_load, best_drop = np.inf, NONE, NONE
+    best, best_load, best_drop, to_beat = np.inf, NONE, NONE, bound
     if cost == np.inf or count + 2 > len(desk.trial):
         return best, best_load, best_drop
+    only_drives = rules.hard_windows and not (rules.lead_per_s or rules.lone_pickups)
     carried = order.kind != VISIT
-    needs_loading = carried and not order.aboard
+    needs_loading = awaits_loading(order)
     may_load = needs_loading or (not carried and order.size > 0 and not rules.one_trip)
     size = order.size if needs_loading else 0.0
     before_s = order.service_s * rules.service_before
@@ -150,7 +155,7 @@ def cheapest_surveyed(
                 continue
             load_at, detour_m = place, leg_m(problem, crew, node, order.origin)
             lead_s = order.collect_s * rules.service_before
-            arrive_s, pace = arrives(problem, pace, clock_s, detour_m)
+            arrive_s, pace = arrives(problem.speeds, pace, clock_s, detour_m)
             event_s = max(arrive_s + lead_s, order.ready_s)
             if event_s > order.pickup_limit_s + TOLERANCE:
                 break  # from any later stop, it would be later still
@@ -168,21 +173,23 @@ def cheapest_surveyed(
                 break
             if order.earliest_s <= step.latest_s + TOLERANCE:
                 there_m = leg_m(problem, crew, node, order.destination)
-                arrive_s, pace = arrives(problem, pace, clock_s, there_m)
+                arrive_s, pace = arrives(problem.speeds, pace, clock_s, there_m)
                 event_s = max(arrive_s + before_s, order.earliest_s)
                 leave_s = event_s + order.service_s - before_s
                 if event_s <= order.limit_s + TOLERANCE and leave_s <= step.latest_s + TOLERANCE:
                     on_m = _onward_m(problem, crew, order.destination, step)
                     least = per_m * (detour_m + there_m + on_m - step.length_m) - saving
-                    on_s = arrives(problem, pace, leave_s, on_m)[0]
+                    on_s = arrives(problem.speeds, pace, leave_s, on_m)[0]
                     least += service_cost(problem, order, event_s) + pushed
                     least += (on_s - step.arrive_s) * step.knock_on
                     if least < bound and on_s <= step.latest_s + TOLERANCE:
                         length = insert(stops, count, index, load_at, drop_at, desk.trial)
                         trial = walk(problem, vehicle, desk.trial, length, desk.trial_trace, STRICT)
-                        if trial[0] - cost < bound:
+                        if trial[0] - cost < to_beat:
                             best, best_load, best_drop = trial[0] - cost, load_at, drop_at
-                            bound = best - TOLERANCE
+                            bound = to_beat = best - TOLERANCE
+                        if only_drives and count > LONG_ROUTE and trial[0] < np.inf:
+                            bound = min(bound, least - TOLERANCE)
             if drop_at == count:
                 break
             reloads = _loads_from(orders, stops[drop_at], order.source)
@@ -194,7 +201,7 @@ def cheapest_surveyed(
                 detour_m += length_m - step.length_m
                 if per_m * detour_m - saving >= bound:
                     break
-            arrive_s, pace = arrives(problem, pace, clock_s, length_m)
+            arrive_s, pace = arrives(problem.speeds, pace, clock_s, length_m)
             if arrive_s > step.latest_s + TOLERANCE:
                 break
             if step.knock_on:
@@ -212,7 +219,7 @@ def least_cost(
 ) -> float:
     """Return what an order's own service costs at the least, if it is loaded at `loaded_s`."""
     direct_m = leg_m(problem, crew, order.origin, order.destination)
-    return service_cost(problem, order, arrives(problem, pace, loaded_s, direct_m)[0])
+    return service_cost(problem, order, arrives(problem.speeds, pace, loaded_s, direct_m)[0])
 
 
 @kernel

@@ -3,8 +3,10 @@
 import numpy as np
 
 from mobisim.compiled import NONE, kernel, lean_kernel, record, shared_kernel
+from mobisim.network.speeds import arrives
+from mobisim.solvers.insertion import least_cost
 from mobisim.solvers.problem import Desk, Problem
-from mobisim.solvers.timing import STRICT, TOLERANCE, arrives, leg_m, pace_of, service_cost, walk
+from mobisim.solvers.timing import STRICT, TOLERANCE, leg_m, pace_of, service_cost, walk
 
 MOST_RIDERS = 6
 # The search's state after each stop, and when each other stop would come if it were next.
@@ -28,11 +30,18 @@ def new_levels() -> np.ndarray:
 
 @shared_kernel
 def best_order(
-    problem: Problem, vehicle: int, stops: np.ndarray, count: int, levels: np.ndarray, desk: Desk
+    problem: Problem,
+    vehicle: int,
+    stops: np.ndarray,
+    count: int,
+    bound: float,
+    levels: np.ndarray,
+    desk: Desk,
 ) -> float:
-    """Put `stops` in their cheapest feasible order, and return its cost; infinity if none is.
+    """Put `stops` in their cheapest feasible order, and return its cost.
 
-    Limits and the riders' costs prune the search. `walk` judges each order that gets through.
+    That is infinite if no order costs less than `bound`. Limits and the riders' costs prune
+    the search, and `walk` judges each order that gets through.
     """
     orders, crew, root = problem.orders, problem.crews[vehicle], levels[0]
     for place in range(count):
@@ -42,7 +51,7 @@ def best_order(
                 levels[place].needs = 1 << other
     root.clock_s, root.load, root.cost, root.node = crew.ready_s, crew.load, 0.0, crew.node
     root.left, best, depth = (1 << count) - 1, np.inf, 0
-    _branch(problem, crew, desk.spare, count, levels, root, best)
+    _branch(problem, crew, desk.spare, count, levels, root, bound)
     while depth >= 0:
         level = levels[depth]
         if not level.untried:
@@ -63,15 +72,15 @@ def best_order(
                 level.cost + service_cost(problem, order, event_s),
             )
         if child.left:
-            _branch(problem, crew, desk.spare, count, levels, child, best)
+            _branch(problem, crew, desk.spare, count, levels, child, bound)
             depth += 1
-        elif child.cost < best:
+        elif child.cost < bound:
             cost = walk(problem, vehicle, desk.trial, count, desk.trial_trace, STRICT)[0]
-            if cost < best:
-                best = cost - TOLERANCE
+            if cost < bound:
+                best, bound = cost, cost - TOLERANCE
                 for position in range(count):
                     stops[position] = desk.trial[position]
-    return best + TOLERANCE if count else 0.0
+    return best if count else 0.0
 
 
 @lean_kernel
@@ -82,7 +91,7 @@ def _branch(
     count: int,
     levels: np.ndarray,
     level: np.record,
-    best: float,
+    bound: float,
 ) -> None:
     """Mark the stops that may come next: none, if one is already out of reach or too dear."""
     least, untried, level.untried, pace = level.cost, 0, 0, pace_of(problem, crew)
@@ -92,14 +101,17 @@ def _branch(
         stop = stops[place]
         order = problem.orders[max(stop, ~stop)]
         length_m = leg_m(problem, crew, level.node, order.origin if stop < 0 else order.destination)
-        arrive_s, pace = arrives(problem, pace, level.clock_s, length_m)
+        arrive_s, pace = arrives(problem.speeds, pace, level.clock_s, length_m)
         level.event_s[place] = event_s = max(arrive_s, order.ready_s)
         if event_s > (order.pickup_limit_s if stop < 0 else order.limit_s) + TOLERANCE:
             return
-        least += service_cost(problem, order, event_s)
+        if stop < 0:
+            least += least_cost(problem, crew, order, pace, event_s + order.collect_s)
+        else:
+            least += service_cost(problem, order, event_s)
         if stop >= 0 or level.load + order.size <= crew.capacity:
             untried |= 1 << place
-    level.untried = untried if least < best else 0
+    level.untried = untried if least < bound else 0
 
 
 @lean_kernel

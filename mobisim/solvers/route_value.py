@@ -9,10 +9,10 @@ from typing import NamedTuple
 import numpy as np
 
 from mobisim.compiled import kernel, shared_kernel, vector_kernel
+from mobisim.network.speeds import HOUR_S
 from mobisim.solvers.problem import PICKUP, Desk, Plans, Problem
 from mobisim.solvers.timing import LENIENT, walk
 
-HOUR_S = 3600.0
 # The day ahead is cut at these shares of its span, more finely where it is near.
 CUTS = (0.04, 0.08, 0.13, 0.19, 0.26, 0.36, 0.5, 0.7)
 SUMMARY = 16

@@ -4,11 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mobisim.compiled import NONE, TRUE, kernel, lean_kernel
+from mobisim.compiled import NONE, TRUE, kernel, lean_kernel, pinned, shared_kernel
+from mobisim.network.speeds import arrives
 from mobisim.solvers.insertion import cheapest_surveyed, insert, least_cost
 from mobisim.solvers.problem import STEP, SURVEY, Desk, Plans, Problem
 from mobisim.solvers.slack import survey
-from mobisim.solvers.timing import STRICT, TOLERANCE, arrives, leg_m, pace_of, walk
+from mobisim.solvers.timing import STRICT, TOLERANCE, leg_m, pace_of, walk
 
 
 class Nearby(NamedTuple):
@@ -28,11 +29,9 @@ class Board(NamedTuple):
     desk: Desk
 
     @classmethod
-    def for_plans(cls, plans: Plans, old: "Board | None" = None) -> "Board":
-        """Return a board that takes `plans`, which is `old` if that does."""
+    def for_plans(cls, plans: Plans) -> "Board":
+        """Return a board that takes `plans`."""
         vehicles, width = plans.stops.shape
-        if old and old.traces.shape == (vehicles, width + 1):
-            return old
         traces, surveys = np.zeros((vehicles, width + 1), STEP), np.zeros(vehicles, SURVEY)
         return cls(traces, surveys, np.zeros(vehicles, np.bool_), Desk.for_plans(plans))
 
@@ -46,7 +45,7 @@ def try_rider(
     if bound < np.inf:
         crew, order = problem.crews[vehicle], problem.orders[rider]
         way_m = leg_m(problem, crew, crew.node, order.origin)
-        there_s, pace = arrives(problem, pace_of(problem, crew), crew.ready_s, way_m)
+        there_s, pace = arrives(problem.speeds, pace_of(problem, crew), crew.ready_s, way_m)
         if least_cost(problem, crew, order, pace, there_s) >= bound:
             return np.inf, NONE, NONE
     if not board.surveyed[vehicle]:
@@ -55,13 +54,16 @@ def try_rider(
     return cheapest_surveyed(problem, vehicle, stops, trace, found, rider, bound, TRUE, board.desk)
 
 
-@kernel
-def insert_in_turn(problem: Problem, plans: Plans, nearby: Nearby, board: Board) -> np.ndarray:
+@pinned
+@shared_kernel
+def insert_in_turn(problem: Problem, plans: Plans, nearby: Nearby, board: Board) -> int:
     """Give each rider in turn the cheapest place in any of its vehicles' routes.
 
-    Returns those who fit in none, though their lists were cut short.
+    Those who fit in none, though their lists were cut short, move to the front of `nearby.riders`.
+    Returns their number.
     """
-    left, size, board.surveyed[:] = np.empty_like(nearby.riders), 0, False
+    size = 0
+    board.surveyed.fill(False)
     for row, rider in enumerate(nearby.riders):
         bound, chosen = np.inf, (NONE, NONE, NONE)
         for vehicle in nearby.vehicles[row, : nearby.found[row]]:
@@ -75,9 +77,9 @@ def insert_in_turn(problem: Problem, plans: Plans, nearby: Nearby, board: Board)
                 stops, plans.length[vehicle], rider, load_at, drop_at, stops
             )
         elif nearby.found[row] == nearby.vehicles.shape[1] < len(plans.length):
-            left[size] = rider
+            nearby.riders[size] = rider
             size += 1
-    return left[:size]
+    return size
 
 
 @kernel

@@ -3,16 +3,9 @@
 import numpy as np
 
 from mobisim.compiled import lean_kernel, shared_kernel
-from mobisim.network.speeds import HOUR_S
+from mobisim.network.speeds import HOUR_S, sets_out, speed_in
 from mobisim.solvers.problem import Problem
-from mobisim.solvers.timing import (
-    STRICT,
-    TOLERANCE,
-    cost_per_m,
-    pace_of,
-    sets_out,
-    walk,
-)
+from mobisim.solvers.timing import STRICT, TOLERANCE, cost_per_m, pace_of, walk
 
 
 @shared_kernel
@@ -40,7 +33,7 @@ def look_back(problem: Problem, crew: np.record, trace: np.ndarray, count: int) 
     trace[count].latest_s, wait_s, pace = crew.end_s, 0.0, pace_of(problem, crew)
     for position in range(count - 1, -1, -1):
         step, following = trace[position], trace[position + 1]
-        leave_s, pace = sets_out(problem, pace, following.latest_s, following.length_m)
+        leave_s, pace = sets_out(problem.speeds, pace, following.latest_s, following.length_m)
         step.latest_s = min(step.limit_s, leave_s - step.after_s) - step.before_s
         wait_s += step.wait_s
     return wait_s
@@ -69,6 +62,6 @@ def _speeds_ms(problem: Problem, crew: np.record, until_s: float) -> tuple[float
         return crew.flight_ms, crew.flight_ms
     first = int((crew.ready_s + speeds.start_s) / HOUR_S)
     for hour in range(first, min(first + 24, int((until_s + speeds.start_s) / HOUR_S) + 2)):
-        speed_ms = speeds.hourly_ms[hour % len(speeds.hourly_ms)]
+        speed_ms = speed_in(speeds, hour)
         low_ms, top_ms = min(low_ms, speed_ms), max(top_ms, speed_ms)
     return low_ms, top_ms

@@ -6,7 +6,7 @@ import numpy as np
 
 from mobisim.compiled import FALSE, NONE, TRUE, lean_kernel, shared_kernel
 from mobisim.network.distances import road_m
-from mobisim.network.speeds import arrival_s, departure_s, hour_around
+from mobisim.network.speeds import Pace, arrives, hour_around, sets_out
 from mobisim.solvers.problem import PARCEL, PICKUP, VISIT, Problem
 
 FAULTS = (
@@ -24,9 +24,6 @@ LATE, OVERLOAD, NOT_LOADED, NOT_ITS_OWN, NO_LOADING, NOT_BY_AIR, OVERTIME, STRAN
 TOLERANCE = 1e-6
 RANGE_TOLERANCE_M = 1e-7
 STRICT, LENIENT = TRUE, FALSE
-
-# A speed and the times between which it holds. Carrying it along a route saves a look-up a leg.
-Pace = tuple[float, float, float]
 
 
 @lean_kernel
@@ -54,26 +51,6 @@ def pace_of(problem: Problem, crew: np.record) -> Pace:
     if crew.flight_ms:
         return crew.flight_ms, -np.inf, np.inf
     return hour_around(problem.speeds, crew.ready_s)
-
-
-@lean_kernel
-def arrives(problem: Problem, pace: Pace, depart_s: float, length_m: float) -> tuple[float, Pace]:
-    """Return when a leg ends, and the pace then."""
-    arrive_s = depart_s + length_m / pace[0]
-    if pace[1] <= depart_s and arrive_s <= pace[2]:
-        return arrive_s, pace
-    arrive_s = arrival_s(problem.speeds, depart_s, length_m)
-    return arrive_s, hour_around(problem.speeds, arrive_s)
-
-
-@lean_kernel
-def sets_out(problem: Problem, pace: Pace, arrive_s: float, length_m: float) -> tuple[float, Pace]:
-    """Return when a leg must begin, and the pace then."""
-    depart_s = arrive_s - length_m / pace[0]
-    if (pace[1] <= depart_s and arrive_s <= pace[2]) or arrive_s == np.inf:
-        return depart_s, pace
-    depart_s = departure_s(problem.speeds, arrive_s, length_m)
-    return depart_s, hour_around(problem.speeds, depart_s)
 
 
 @shared_kernel
@@ -126,7 +103,7 @@ def walk(
 
         before_s, length_m = service_s * rules.service_before, leg_m(problem, crew, node, target)
         depart_s = clock_s
-        arrive_s, pace = arrives(problem, pace, depart_s, length_m)
+        arrive_s, pace = arrives(problem.speeds, pace, depart_s, length_m)
         opens_s = opens_s if kept else max(opens_s, crew.hold_s)
         charge_s = crew.charge_s if at_depot and not (resting and node == target) else 0.0
         event_s = max(arrive_s + charge_s + before_s, opens_s)
@@ -142,11 +119,11 @@ def walk(
                 there_s = first.earliest_s - first.service_s * rules.service_before
                 if there_s > step.free_s:
                     there_m = leg_m(problem, crew, target, first.destination)
-                    leave_s = sets_out(problem, pace, there_s, there_m)[0]
+                    leave_s = sets_out(problem.speeds, pace, there_s, there_m)[0]
                     event_s = max(event_s, min(leave_s - step.after_s, step.limit_s))
             elif not at_depot and event_s - before_s > arrive_s + TOLERANCE:
                 arrive_s = event_s - before_s
-                depart_s, pace = sets_out(problem, pace, arrive_s, length_m)
+                depart_s, pace = sets_out(problem.speeds, pace, arrive_s, length_m)
                 depart_s = max(clock_s, depart_s)
         step.wait_s = 0.0 if resting else depart_s - idle_s
         step.wait_s += 0.0 if at_depot else event_s - before_s - arrive_s
@@ -167,7 +144,7 @@ def walk(
     step.node, step.length_m, step.wait_s = crew.home, 0.0, 0.0
     if crew.home != NONE:
         step.length_m = leg_m(problem, crew, node, crew.home)
-    step.depart_s, step.arrive_s = clock_s, arrives(problem, pace, clock_s, step.length_m)[0]
+    step.depart_s, step.arrive_s = clock_s, arrives(problem.speeds, pace, clock_s, step.length_m)[0]
     if strict and kept and step.arrive_s > crew.end_s + TOLERANCE:
         return _fault(trace, OVERTIME, NONE)
     needed_m = problem.reserve_m[node] * crew.pace if crew.electric else step.length_m
@@ -189,21 +166,33 @@ def _cargo(
     orders: np.ndarray, stops: np.ndarray, position: int, count: int, can_unload: bool
 ) -> tuple[int, int, float, float]:
     """Return an order that a loading stop is for, and the number, size and readiness of all."""
-    source = orders[~stops[position]].source
-    index, number, size, ready_s = NONE, 0, 0.0, 0.0
-    for later in range(position + 1, count):
-        stop = stops[later]
-        order = orders[max(stop, ~stop)]
-        if order.source != source:
-            continue
-        if stop < 0:
-            break
-        if order.kind == VISIT:
-            index = stop if can_unload and index == NONE else index
-        elif not order.aboard:
+    source, index, number, size, ready_s = orders[~stops[position]].source, NONE, 0, 0.0, 0.0
+    later = next_served(orders, stops, position, count, source)
+    while later != NONE:
+        stop, order = stops[later], orders[stops[later]]
+        if awaits_loading(order):
             index = index if number else stop
             number, size, ready_s = number + 1, size + order.size, max(ready_s, order.ready_s)
+        elif order.kind == VISIT and can_unload and index == NONE:
+            index = stop
+        later = next_served(orders, stops, later, count, source)
     return index, number, size, ready_s
+
+
+@lean_kernel
+def next_served(orders: np.ndarray, stops: np.ndarray, after: int, count: int, source: int) -> int:
+    """Return where an order from `source` is next served, or NONE if it is first visited again."""
+    for position in range(after + 1, count):
+        stop = stops[position]
+        if orders[max(stop, ~stop)].source == source:
+            return position if stop >= 0 else NONE
+    return NONE
+
+
+@lean_kernel
+def awaits_loading(order: np.record) -> bool:
+    """Whether an order has yet to be taken aboard at its origin."""
+    return order.kind != VISIT and not order.aboard
 
 
 @lean_kernel

@@ -23,9 +23,9 @@ def pack(trips: Trips, gain: np.ndarray, held: np.ndarray) -> tuple[np.ndarray, 
     """
     rows, kept = trips.rows, np.flatnonzero(trips.rows["kept"])
     owner = np.searchsorted(kept, np.arange(len(rows)))
-    gain, price = gain - gain[kept][owner], np.zeros(len(held))
+    gain = gain - gain[kept][owner]
     if not len(rows):
-        return kept, price
+        return kept, np.zeros(len(held))
     # A column holds its trip's riders, then its vehicle.
     members = np.column_stack([trips.riders, len(held) + owner])
     used = np.arange(members.shape[1]) < rows["size"][:, None]
@@ -33,10 +33,11 @@ def pack(trips: Trips, gain: np.ndarray, held: np.ndarray) -> tuple[np.ndarray, 
     starts = np.r_[0, np.cumsum(rows["size"] + 1)]
     shape = len(held) + len(kept), len(rows)
     matrix = csc_array((np.ones(starts[-1]), members[used], starts), shape=shape)
-    exact = np.r_[held, np.ones(len(kept), bool)]
+    is_listed = np.bincount(matrix.indices, minlength=shape[0]) > 0
+    exact = np.r_[held, np.ones(len(kept), bool)] & is_listed
 
-    share, prices = _relaxed(matrix, gain, exact)
-    price[~held], fixed = prices, share > WHOLE
+    share, price = _relaxed(matrix, gain, exact, owner, rows["size"] == 0)
+    fixed = share > WHOLE
     if fixed.sum() == len(kept):
         return np.flatnonzero(fixed), price
     for taken in ([fixed] if len(rows) > EXACT_TRIPS else []) + [np.zeros_like(fixed)]:
@@ -45,13 +46,34 @@ def pack(trips: Trips, gain: np.ndarray, held: np.ndarray) -> tuple[np.ndarray, 
     return kept, price
 
 
-def _relaxed(matrix: Any, gain: np.ndarray, exact: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    by_row, ones = matrix.tocsr(), np.ones(len(exact))
-    rules = by_row[~exact], ones[~exact] + SURPLUS, by_row[exact], ones[exact]
-    found = linprog(-gain, *rules, method="highs-ds", options={"presolve": False})
-    if not found.success:
-        return np.zeros(len(gain)), np.zeros((~exact).sum())
-    return found.x, -found.ineqlin.marginals
+def _relaxed(
+    matrix: Any, gain: np.ndarray, exact: np.ndarray, owner: np.ndarray, is_empty: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return each trip's share in the linear relaxation, and each rider's price.
+
+    A vehicle's best trip with no rider becomes its row's slack, which saves the simplex method a
+    step for each vehicle.
+    """
+    riders = len(exact) - owner[-1] - 1
+    empty = np.flatnonzero(is_empty)
+    empty = empty[np.lexsort((-gain[empty], owner[empty]))]
+    resting, first = np.unique(owner[empty], return_index=True)
+    rest, exact = np.zeros(owner[-1] + 1), exact.copy()
+    rest[resting], exact[riders + resting] = gain[empty[first]], False
+    gain = gain - rest[owner]
+    useful = np.flatnonzero(~is_empty & ((gain > 0) | (matrix.T @ exact > 0)))
+
+    share, price = np.zeros(len(gain)), np.zeros(len(exact))
+    if len(useful):
+        by_row, room = matrix[:, useful].tocsr(), 1 + SURPLUS * (np.arange(len(exact)) < riders)
+        loose = ~exact & (np.diff(by_row.indptr) > 0)
+        rules = by_row[loose], room[loose], by_row[exact], np.ones(exact.sum())
+        found = linprog(-gain[useful], *rules, method="highs-ds", options={"presolve": False})
+        if not found.success:
+            return share, price[:riders]
+        share[useful], price[loose] = found.x, -found.ineqlin.marginals
+    share[empty[first]] = 1 - np.bincount(owner, share)[resting]
+    return share, price[:riders]
 
 
 def _completed(

@@ -4,28 +4,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mobisim.compiled import NONE, TRUE, ZERO, kernel, lean_kernel, record, shared_kernel
+from mobisim.compiled import TRUE, ZERO, kernel, lean_kernel, record, shared_kernel
 from mobisim.network.distances import road_m
 from mobisim.network.speeds import arrival_s
-from mobisim.solvers.insertion import cheapest, insert, remove
+from mobisim.solvers.insertion import cheapest, insert
+from mobisim.solvers.links import Limits, find_links, riders_of
 from mobisim.solvers.ordering import best_order, new_levels
 from mobisim.solvers.problem import Desk, Plans, Problem
-from mobisim.solvers.ranking import rank
-from mobisim.solvers.sharing import Board, Nearby, try_rider
+from mobisim.solvers.sharing import Board, Nearby
 from mobisim.solvers.timing import LENIENT, STRICT, TOLERANCE, walk
 
-MOST_LINKS = 62  # a vehicle's riders are the bits of one number
-CROWDING_S = 10.0  # for each link that a vehicle has, or a crowd would all pick the same few
 TRIP = record(cost="f8", group="i8", vehicle="i4", size="i4", length="i8", kept="?")
-
-
-class Limits(NamedTuple):
-    """Counts, never times, so that a run repeats."""
-
-    links: int  # vehicles for each rider
-    trips: int  # for each vehicle, beyond those of one rider
-    size: int  # riders in a trip
-    exhaustive: int  # routes with up to this many riders are tried in every order
 
 
 class Trips(NamedTuple):
@@ -61,8 +50,9 @@ def find_trips(
     problem: Problem, plans: Plans, nearby: Nearby, board: Board, limits: Limits
 ) -> Trips:
     """List the trips of every vehicle that has a link. Riders who have a vehicle may change it."""
-    levels, bare = new_levels(), _without(plans, nearby.riders, problem.orders)
-    links, linked = _link(problem, bare, nearby, board, limits, levels)
+    levels = new_levels()
+    links, bare = find_links(problem, plans, nearby, board, limits, levels)
+    linked = links.count
     most = linked.sum() + (limits.trips + 2) * (linked > 0).sum()
     width, widest = plans.stops.shape[1], max(limits.size, (plans.length - bare.length).max() // 2)
     trips = Trips(
@@ -72,7 +62,7 @@ def find_trips(
     for vehicle in range(len(linked)):
         if not linked[vehicle]:
             continue
-        own = links[vehicle, : linked[vehicle]]
+        own = links.riders[vehicle, : linked[vehicle]]
         size = _grow(
             problem, vehicle, bare, nearby.riders, own, limits, levels, board.desk, trips, size
         )
@@ -87,61 +77,6 @@ def find_trips(
         trip.cost = walk(problem, vehicle, stops, trip.length, board.desk.trace, LENIENT)[0]
         size += 1
     return Trips(trips.rows[:size], trips.riders[:size], trips.stops[:size])
-
-
-@kernel
-def _without(plans: Plans, riders: np.ndarray, orders: np.ndarray) -> Plans:
-    stops, length = plans.stops.copy(), plans.length.copy()
-    for rider in riders:
-        vehicle = orders[rider].vehicle
-        for position in range(length[vehicle] - 1 if vehicle != NONE else -1, -1, -1):
-            if max(stops[vehicle, position], ~stops[vehicle, position]) == rider:
-                length[vehicle] = remove(stops[vehicle], length[vehicle], position)
-    return Plans(stops, length)
-
-
-@kernel
-def _link(
-    problem: Problem, bare: Plans, nearby: Nearby, board: Board, limits: Limits, levels: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """Link each rider to its own and its cheapest vehicles; list each one's, cheapest first."""
-    vehicles, route = len(bare.length), np.empty(bare.stops.shape[1], np.int32)
-    links, link_cost = np.empty((vehicles, MOST_LINKS), np.int64), np.empty((vehicles, MOST_LINKS))
-    best, best_cost = np.empty(limits.links, np.int64), np.empty(limits.links)
-    linked, board.surveyed[:] = np.zeros(vehicles, np.int64), False
-    for row, rider in enumerate(nearby.riders):
-        own, found = problem.orders[rider].vehicle, ZERO
-        if own != NONE:
-            linked[own] = rank(links[own], link_cost[own], linked[own], row, -np.inf)
-        for place, vehicle in enumerate(nearby.vehicles[row, : nearby.found[row]]):
-            if vehicle == own:
-                continue
-            crowding, stops = CROWDING_S * linked[vehicle], bare.stops[vehicle]
-            bound = best_cost[-1] - crowding if found == len(best) else np.inf
-            added = try_rider(problem, bare, board, vehicle, rider, bound)[0]
-            if (
-                added == np.inf
-                and place < len(best)
-                and 2 <= _riders(stops, bare.length[vehicle]) < limits.exhaustive
-            ):
-                cost = _extend(
-                    problem,
-                    vehicle,
-                    stops,
-                    bare.length[vehicle],
-                    rider,
-                    limits,
-                    levels,
-                    board.desk,
-                    route,
-                )
-                added = cost - board.surveys[vehicle].cost
-            if added < bound:
-                found = rank(best, best_cost, found, vehicle, added + crowding)
-        for place, vehicle in enumerate(best[:found]):
-            added = best_cost[place] - CROWDING_S * linked[vehicle]
-            linked[vehicle] = rank(links[vehicle], link_cost[vehicle], linked[vehicle], row, added)
-    return links, linked
 
 
 @shared_kernel
@@ -230,14 +165,6 @@ def _shareable(problem: Problem, vehicle: int, one: int, other: int) -> bool:
     return False
 
 
-@lean_kernel
-def _riders(stops: np.ndarray, count: int) -> int:
-    riders = 0
-    for position in range(count):
-        riders += stops[position] >= 0
-    return riders
-
-
 @shared_kernel
 def _extend(
     problem: Problem,
@@ -253,9 +180,9 @@ def _extend(
     """Write the best route with one more rider to `into`, and return its cost."""
     if count + 2 > len(into):
         return np.inf
-    if _riders(stops, count) < limits.exhaustive:
+    if riders_of(stops, count) < limits.exhaustive:
         insert(stops, count, rider, count, count, into)
-        return best_order(problem, vehicle, into, count + 2, levels, desk)
+        return best_order(problem, vehicle, into, count + 2, np.inf, levels, desk)
     added, load_at, drop_at = cheapest(problem, vehicle, stops, count, rider, np.inf, TRUE, desk)
     if added < np.inf:
         insert(stops, count, rider, load_at, drop_at, into)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mobisim.compiled import NONE, kernel, shared_kernel
+from mobisim.compiled import NONE, pinned, shared_kernel
 from mobisim.engine.delivery.state import (
     DELIVERING,
     HOMEWARD,
@@ -13,12 +13,14 @@ from mobisim.engine.delivery.state import (
     State,
 )
 from mobisim.engine.plans import append_stop, move_vehicles
+from mobisim.network.speeds import sets_out
 from mobisim.solvers.insertion import remove
 from mobisim.solvers.problem import PICKUP, VISIT, Problem
-from mobisim.solvers.timing import LENIENT, pace_of, sets_out, walk
+from mobisim.solvers.timing import LENIENT, awaits_loading, next_served, pace_of, walk
 
 
-@kernel
+@pinned
+@shared_kernel
 def advance(problem: Problem, state: State, then_s: float, now_s: float, horizon_s: float) -> None:
     """Commit every stop that vehicles have set out for since `then_s`, and before `now_s`."""
     rules, delayed = problem.rules, len(state.delays) > 0
@@ -56,7 +58,7 @@ def schedule(problem: Problem, state: State, vehicle: int, horizon_s: float) -> 
     elif rules.return_when_idle:
         duty.commit_s = crew.ready_s
     else:
-        last_s = sets_out(problem, pace_of(problem, crew), duty.end_s, step.length_m)[0]
+        last_s = sets_out(problem.speeds, pace_of(problem, crew), duty.end_s, step.length_m)[0]
         duty.commit_s = max(crew.ready_s, min(horizon_s, last_s))
 
 
@@ -136,15 +138,13 @@ def _commit(problem: Problem, state: State, vehicle: int) -> None:
 
 @shared_kernel
 def _load(state: State, route: np.ndarray, count: int, event_s: float) -> None:
-    source = state.orders[~route[0]].source
-    for position in range(1, count):
+    orders, source = state.orders, state.orders[~route[0]].source
+    position = next_served(orders, route, 0, count, source)
+    while position != NONE:
         stop = route[position]
-        order = state.orders[max(stop, ~stop)]
-        if order.source == source:
-            if stop < 0:
-                break
-            if order.kind != VISIT and not order.aboard:
-                order.aboard, state.outcomes[stop].pickup_s = True, event_s
+        if awaits_loading(orders[stop]):
+            orders[stop].aboard, state.outcomes[stop].pickup_s = True, event_s
+        position = next_served(orders, route, position, count, source)
 
 
 @shared_kernel

@@ -4,7 +4,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from mobisim.compiled import NONE, kernel, lean_kernel, shared_kernel
+from mobisim.compiled import NONE, lean_kernel, pinned, shared_kernel
 from mobisim.engine.decisions import BadDecision, Chosen
 from mobisim.engine.pooling.driving import retime, turn
 from mobisim.engine.pooling.state import Pool
@@ -53,10 +53,13 @@ def plans_of(decision: Any, view: PoolingView) -> Plans:
         raise BadDecision("Plans needs a row for each vehicle; start from view.plans()")
     if stops.dtype != np.int32 or length.dtype != np.int64:
         raise BadDecision("Plans needs int32 stops and int64 lengths; start from view.plans()")
-    return Plans(stops.copy(), length.copy())  # adopting them edits them
+    if stops.flags.carray and length.flags.carray:  # writable too: adopting them edits them
+        return decision
+    return Plans(stops.copy(), length.copy())
 
 
-@kernel
+@pinned
+@shared_kernel
 def adopt(
     problem: Problem,
     state: State,
@@ -67,8 +70,7 @@ def adopt(
     promised_s: np.ndarray,
 ) -> int:
     """Take up the routes that differ; or change nothing, and return the first vehicle at fault."""
-    changed = np.empty(len(new.length), np.int64)
-    count = 0
+    changed, count = pool.changed, 0
     for vehicle in range(len(changed)):
         if _differs(pool.plans, new, vehicle):
             changed[count] = vehicle
@@ -87,6 +89,7 @@ def adopt(
             pool.plans.stops[vehicle, position] = route[position]
         if length or pool.plans.length[vehicle]:
             pool.plans.length[vehicle] = length
+            pool.counts[0].longest = max(pool.counts[0].longest, length)
             retime(problem, state, pool, vehicle)
         for position in range(length if len(promised_s) else 0):
             if route[position] < 0 and np.isnan(promised_s[~route[position]]):

@@ -18,7 +18,8 @@ from mobisim.engine.taxi.simulation import TaxiSimulation
 from mobisim.engine.taxi.state import update_open
 from mobisim.scenario.city import City
 from mobisim.scenario.day import Day
-from mobisim.solvers.problem import Problem, Rules
+from mobisim.solvers.problem import Desk, Problem, Rules
+from mobisim.solvers.sharing import Board
 
 RIDERS_DELAY = Rules(late_per_s=1.0, lone_pickups=True)  # due when a direct ride would end
 NO_POSITIONS = read_only(np.zeros((0, 2)))
@@ -30,7 +31,8 @@ class PoolingSimulation(FleetSimulation):
     def _prepare(self) -> None:
         service, seats = self.city.service, int(self.state.vehicles["seats"].max(initial=0))
         self._spare = min(2 * seats + SPARE_STOPS, MOST_SPARE_STOPS)
-        self.pool = initial_pool(self.state).with_room(self._spare)
+        self.pool = initial_pool(self.state)
+        self._make_room()
         self._crews = read_only(self.pool.crews.view())
         self._rules = self._rules_for(
             service.candidates, service.max_wait_s + service.booking_lead_s
@@ -62,7 +64,8 @@ class PoolingSimulation(FleetSimulation):
         service = self.city.service
         known = reveal(self.state, self.pool, self._speeds, service.stop_s, service.max_delay_s)
         self._problem = problem = self._problem_of(known)
-        return PoolingView(self, waiting, self._now_s, self._rng, problem, self.pool, self._rules)
+        shared = problem, self.pool, self._board, self._rules
+        return PoolingView(self, waiting, self._now_s, self._rng, *shared)
 
     def _decide(self, view: PoolingView) -> Iterator[PoolingView]:
         if len(view.requests):
@@ -81,7 +84,15 @@ class PoolingSimulation(FleetSimulation):
             raise BadDecision(
                 f"vehicle {vehicle} {PROBLEMS[fault['fault']].format(fault['culprit'])}"
             )
-        self.pool = self.pool.with_room(self._spare)
+        self._make_room()
+
+    def _make_room(self) -> None:
+        """Widen the plans if any route could not take `_spare` more stops."""
+        plans = self.pool.plans
+        if self.pool.counts["longest"][0] + self._spare > plans.stops.shape[1]:
+            plans = plans.with_room(self._spare + SPARE_STOPS // 2)
+            self.pool = self.pool._replace(plans=plans, desk=Desk.for_plans(plans))
+            self._board = Board.for_plans(plans)
 
 
 def taxi_simulation(city: City, day: Day, policy: Any, **others: Any) -> FleetSimulation:

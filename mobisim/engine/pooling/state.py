@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mobisim.compiled import NONE, kernel, record
+from mobisim.compiled import NONE, pinned, record, shared_kernel
 from mobisim.engine.taxi.state import State
 from mobisim.network.speeds import Speeds, arrival_s
 from mobisim.solvers.problem import ORDER, PICKUP, Desk, Plans, new_crews
@@ -12,7 +12,7 @@ from mobisim.solvers.problem import ORDER, PICKUP, Desk, Plans, new_crews
 # The leg that a vehicle is on, as far as its next node.
 PROGRESS = record(depart_s="f8", length_m="f8", under_way="?")
 RIDER = record(mark="i8", shared="?")
-COUNTS = record(offered="i8", known="i8", marks="i8")
+COUNTS = record(offered="i8", known="i8", marks="i8", longest="i8")
 # Beyond its longest route, plans have room for two stops for each seat and these.
 SPARE_STOPS = 8
 MOST_SPARE_STOPS = 128
@@ -28,13 +28,7 @@ class Pool(NamedTuple):
     progress: np.ndarray
     riders: np.ndarray
     counts: np.ndarray
-
-    def with_room(self, spare: int) -> "Pool":
-        """Return the pool with room for `spare` more stops in any route."""
-        if self.plans.length.max(initial=0) + spare <= self.plans.stops.shape[1]:
-            return self
-        plans = self.plans.with_room(spare + SPARE_STOPS // 2)
-        return self._replace(plans=plans, desk=Desk.for_plans(plans))
+    changed: np.ndarray  # scratch space, for a list of vehicles
 
 
 def initial_pool(state: State) -> Pool:
@@ -49,10 +43,12 @@ def initial_pool(state: State) -> Pool:
     )
     plans, progress = Plans.empty(len(crews), 2), np.zeros(len(crews), PROGRESS)
     orders, riders = np.zeros(count, ORDER), np.zeros(count, RIDER)
-    return Pool(orders, crews, plans, Desk.for_plans(plans), progress, riders, np.zeros(1, COUNTS))
+    counts, changed = np.zeros(1, COUNTS), np.zeros(len(crews), np.int64)
+    return Pool(orders, crews, plans, Desk.for_plans(plans), progress, riders, counts, changed)
 
 
-@kernel
+@pinned
+@shared_kernel
 def reveal(state: State, pool: Pool, speeds: Speeds, stop_s: float, max_delay_s: float) -> int:
     """Write out the orders of newly offered requests, and return one more than the highest."""
     counts = pool.counts[0]

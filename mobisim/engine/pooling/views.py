@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mobisim.compiled import kernel, read_only
+from mobisim.compiled import kernel, pinned, read_only
 from mobisim.engine.pooling.state import Pool
 from mobisim.engine.taxi.state import State
 from mobisim.engine.taxi.supply import SLACK_M, Rules, find_supply, nearest
@@ -42,7 +42,8 @@ class PoolingView(FleetView):
     """One decision's view of a shared fleet.
 
     A route lists stops: a request's `number` for its drop-off, and `~number` for its pickup.
-    `problem` holds riders and vehicles as `mobisim.solvers` takes them.
+    `problem` holds riders and vehicles as `mobisim.solvers` takes them, and `board` is scratch
+    space for those solvers.
     """
 
     def __init__(
@@ -53,10 +54,11 @@ class PoolingView(FleetView):
         rng: np.random.Generator,
         problem: Problem,
         pool: Pool,
+        board: Board,
         rules: Rules,
     ) -> None:
         super().__init__(fleet, waiting, now_s, rng)
-        self.problem, self._pool, self._rules = problem, pool, rules
+        self.problem, self.board, self._pool, self._rules = problem, board, pool, rules
 
     def plans(self) -> Plans:
         """Return a copy of every route, with room for more stops."""
@@ -64,16 +66,17 @@ class PoolingView(FleetView):
 
     def nearby(self, riders: np.ndarray, count: int) -> Nearby:
         """Return up to `count` vehicles that could reach each rider in time, soonest first."""
-        riders = np.array(riders, np.int64)
-        return _nearby(self._state, self.problem, self._rules, riders, count, self.now_s)
+        riders = np.array(riders, np.int64).reshape(-1)
+        found = _nearby(self._state, self.problem, self._rules, riders, int(count), self.now_s)
+        return Nearby(riders, *found)
 
     @cached_property
     def pairs(self) -> Insertions:
         """The insertions that `Weights` and `Chosen` refer to."""
-        plans, most = self.plans(), self._rules.candidates
+        plans, most = self._pool.plans, self._rules.candidates
         nearby = self.nearby(self.requests.number, TRIED_PER_CANDIDATE * most)
         request, vehicle, added_s, board_s, *places = each_insertion(
-            self.problem, plans, nearby, Board.for_plans(plans), most
+            self.problem, plans, nearby, self.board, most
         )
         return Insertions(
             *map(read_only, (request, vehicle, added_s, board_s - self.now_s, *places))
@@ -85,11 +88,12 @@ class PoolingView(FleetView):
         return plans
 
 
+@pinned
 @kernel
 def _nearby(
     state: State, problem: Problem, rules: Rules, riders: np.ndarray, count: int, now_s: float
-) -> Nearby:
-    supply = find_supply(state, problem.speeds, rules, problem.crews, now_s)
+) -> tuple[np.ndarray, np.ndarray]:
+    supply = find_supply(state, problem.distances, problem.speeds, rules, problem.crews, now_s)
     count = max(1, min(count, len(problem.crews)))
     vehicles, found = np.empty((len(riders), count), np.int64), np.zeros(len(riders), np.int64)
     best_m = np.empty(count)
@@ -102,7 +106,7 @@ def _nearby(
             supply, state.drivers, problem.distances, rules, request, limit_m, vehicles[row], best_m
         )
         request.had_candidate |= found[row] > 0
-    return Nearby(riders, vehicles, found)
+    return vehicles, found
 
 
 @kernel

@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mobisim.compiled import NONE, kernel, lean_kernel
+from mobisim.compiled import NONE, kernel, lean_kernel, pinned
 from mobisim.engine.taxi.state import OPEN, State
 from mobisim.engine.taxi.supply import SLACK_M, Rules, Supply, find_supply, nearest
 from mobisim.network.distances import Distances, road_m
-from mobisim.network.speeds import Speeds, arrival_within_s, hour_around, reach_m
+from mobisim.network.speeds import Speeds, arrives, hour_around, reach_m
 from mobisim.solvers.problem import CREW
 
 
@@ -21,6 +21,7 @@ class Shortlist(NamedTuple):
     row_at: np.ndarray
 
 
+@pinned
 @kernel
 def find_pairs(
     state: State,
@@ -29,15 +30,15 @@ def find_pairs(
     rules: Rules,
     now_s: float,
     only: np.ndarray,
-) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray, float]:
+) -> tuple[np.ndarray, np.ndarray, int, float]:
     """Pair each open request with the vehicles that can reach it soonest, within its limit.
 
-    `only`, unless empty, lists the positions in `state.open` to search for. Returns the columns
-    of `Pairs`, then when the next vehicle becomes available.
+    `only`, unless empty, lists the positions in `state.open` to search for. Returns the whole
+    and the fractional columns of `Pairs`, the first row in use, and when the next vehicle is free.
     """
-    supply = find_supply(state, speeds, rules, np.empty(0, CREW), now_s)
+    supply = find_supply(state, distances, speeds, rules, np.empty(0, CREW), now_s)
     searches = len(only) if len(only) else state.counts[0].open
-    shape = searches, max(1, min(rules.candidates, len(supply.available)))
+    shape = searches, max(1, min(rules.candidates, len(supply.available.members)))
     lists = Shortlist(
         np.empty(shape, np.int32),
         np.empty(shape),
@@ -46,15 +47,7 @@ def find_pairs(
     )
     rows, times = np.empty((2, searches * shape[1]), np.int32), np.empty((3, searches * shape[1]))
     first = _fill(state, supply, distances, speeds, rules, now_s, only, lists, rows, times)
-    request, vehicle = rows[0, first:], rows[1, first:]
-    return (
-        request,
-        vehicle,
-        times[0, first:],
-        times[1, first:],
-        times[2, first:],
-        supply.next_free_s,
-    )
+    return rows, times, first, supply.next_free_s
 
 
 @lean_kernel
@@ -80,7 +73,7 @@ def _fill(
     for search in range(len(lists.found) - 1, -1, -1):
         position = only[search] if len(only) else search
         request = state.requests[state.open[position]]
-        if request.out_of_reach and len(supply.fresh) == 0:
+        if request.out_of_reach and len(supply.fresh.members) == 0:
             continue
         best, best_m = lists.best[used], lists.best_m[used]
         if request.request_s >= next_s:
@@ -110,13 +103,11 @@ def _fill(
             length_m: float = np.float64(np.float32(best_m[rank] - car.handicap_m))
             if not rules.plain:
                 length_m = road_m(distances, car.node, request.origin)
-            board_s = arrival_within_s(speeds, hour, car.ready_s, length_m * car.pace)
+            board_s = arrives(speeds, hour, car.ready_s, length_m * car.pace)[0]
             if board_s > request.latest_s:
                 continue
             board_s = max(board_s, request.request_s)
-            end_s = arrival_within_s(
-                speeds, hour, board_s + rules.stop_s, request.direct_m * car.pace
-            )
+            end_s = arrives(speeds, hour, board_s + rules.stop_s, request.direct_m * car.pace)[0]
             end_s += rules.stop_s
             if not rules.plain and end_s > drivers[index].until_s:
                 continue
@@ -130,6 +121,7 @@ def _fill(
     return first
 
 
+@pinned
 @kernel
 def crowded_out(
     state: State,

@@ -44,7 +44,7 @@ def chosen_rows(decision: Any, view: Any) -> np.ndarray:
                 f"Weights needs one number for each of the {count} pairs, "
                 f"not {values.dtype} of shape {values.shape}"
             )
-        values = np.require(values, np.float64, ["C", "W"])
+        values = values.astype(np.float64)
         if (row := _first_unusable(values)) >= 0:
             raise BadDecision(f"row {row} has the weight {values[row]}; weights must be finite")
         return match(pairs.request, pairs.vehicle, values, requests, vehicles)[0]

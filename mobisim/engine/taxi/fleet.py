@@ -10,7 +10,6 @@ import numpy as np
 
 from mobisim.compiled import NONE
 from mobisim.engine.decisions import BadDecision
-from mobisim.engine.plans import move_vehicles
 from mobisim.engine.simulation import Decisions, Process, Simulation
 from mobisim.engine.taxi.answers import Habits
 from mobisim.engine.taxi.charging import Wishes, by_threshold, checked_charges
@@ -18,7 +17,7 @@ from mobisim.engine.taxi.cruising import Streets, cruise, end_moves, start_moves
 from mobisim.engine.taxi.plugs import Bookings, book
 from mobisim.engine.taxi.repositioning import RepositionPolicy, checked_moves
 from mobisim.engine.taxi.shifts import change_shifts, send_away
-from mobisim.engine.taxi.state import SESSION, State, grown, initial_state, update_open
+from mobisim.engine.taxi.state import SESSION, State, grown, initial_state, move_taxis, update_open
 from mobisim.engine.taxi.supply import Rules
 from mobisim.engine.taxi.views import NO_PAIRS, DispatchView
 from mobisim.errors import PolicyError
@@ -130,7 +129,7 @@ class FleetSimulation(Simulation):
             cruise(self.state, self._streets, now_s)
         if self._has_shifts:
             change_shifts(self.state, self.day.roster.stints_s, now_s)
-        move_vehicles(self.state, now_s)
+        move_taxis(self.state, now_s)
 
     def _finish(self) -> None:
         if self._mover:  # moves stop at their next node once the last request has ended

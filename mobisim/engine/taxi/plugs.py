@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mobisim.compiled import NONE, kernel, lean_kernel
+from mobisim.compiled import NONE, kernel, lean_kernel, pinned
 from mobisim.engine.plans import append_stop
 from mobisim.engine.taxi.cruising import Streets, end_move
 from mobisim.engine.taxi.state import TO_CHARGER, State
@@ -34,6 +34,7 @@ def hours_to(stations: Stations, charge: float) -> float:
     return low + (charge * steps - below) * (high - low)
 
 
+@pinned
 @kernel
 def book(
     state: State,
@@ -129,6 +130,7 @@ def _bill(stations: Stations, charge: float, up_to: float, rate: float, clock_s:
     return cost
 
 
+@pinned
 @kernel
 def below_threshold(
     state: State, reserve_m: np.ndarray, soon_s: float, idle_since_s: float, idle_threshold: float

@@ -13,7 +13,7 @@ from mobisim.engine.taxi.decisions import Weights, chosen_rows
 from mobisim.engine.taxi.fleet import FleetSimulation
 from mobisim.engine.taxi.rides import assign_rides, expect_delays
 from mobisim.engine.taxi.state import update_open
-from mobisim.engine.taxi.views import DispatchView, Pairs
+from mobisim.engine.taxi.views import NO_PAIRS, DispatchView, Pairs
 from mobisim.errors import PolicyError
 from mobisim.scenario.settings import MAX_CANDIDATES
 
@@ -42,10 +42,14 @@ class TaxiSimulation(FleetSimulation):
             expect_delays(self.state, self._speeds, self._rules.stop_s, now_s)
 
     def _look(self, waiting: int, only: np.ndarray = EVERY_REQUEST) -> DispatchView:
-        *columns, self._next_free_s = find_pairs(
+        rows, times, first, self._next_free_s = find_pairs(
             self.state, self._streets.distances, self._speeds, self._rules, self._now_s, only
         )
-        return DispatchView(self, waiting, self._now_s, self._rng, Pairs(*map(read_only, columns)))
+        pairs = NO_PAIRS
+        if first < rows.shape[1]:
+            rows, times = read_only(rows)[:, first:], read_only(times)[:, first:]
+            pairs = Pairs(rows[0], rows[1], times[0], times[1], times[2])
+        return DispatchView(self, waiting, self._now_s, self._rng, pairs)
 
     def _decide(self, view: DispatchView) -> Iterator[DispatchView]:
         """Ask the policy; then again for any requests whose candidates all went to others."""

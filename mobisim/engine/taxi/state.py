@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mobisim.compiled import NONE, kernel, record
-from mobisim.engine.plans import LEG, STOP, parked
+from mobisim.compiled import NONE, pinned, record, shared_kernel
+from mobisim.engine.plans import LEG, STOP, move_vehicles, parked
 from mobisim.scenario.city import City
 from mobisim.scenario.day import Day
 from mobisim.scenario.travel import delay_factors
@@ -146,7 +146,15 @@ def _requests(day: Day, city: City) -> np.ndarray:
     return requests
 
 
-@kernel
+@pinned
+@shared_kernel
+def move_taxis(state: State, now_s: float) -> None:
+    """Carry out every stop reached by `now_s`."""
+    move_vehicles(state, now_s)
+
+
+@pinned
+@shared_kernel
 def update_open(state: State, now_s: float) -> int:
     """Admit requests that are due, close those that have ended, and count the rest."""
     requests, waiting, counts = state.requests, state.open, state.counts[0]

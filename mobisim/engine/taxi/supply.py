@@ -7,7 +7,9 @@ import numpy as np
 from mobisim.compiled import NONE, ZERO, kernel, lean_kernel, record
 from mobisim.engine.taxi.answers import has_declined
 from mobisim.engine.taxi.state import State
-from mobisim.network.distances import Distances, road_within_m
+from mobisim.network.clusters import Clusters, clustered
+from mobisim.network.distances import Distances, least_road_m, road_m
+from mobisim.network.landmarks import at_least_m
 from mobisim.network.speeds import Speeds, reach_m
 from mobisim.solvers.ranking import rank
 
@@ -43,8 +45,8 @@ class Rules(NamedTuple):
 class Supply(NamedTuple):
     """An index of vehicles by node."""
 
-    available: np.ndarray
-    fresh: np.ndarray  # those not available at the previous search
+    available: Clusters
+    fresh: Clusters  # those not available at the previous search
     first_at: np.ndarray  # by node: a chain through `cars`
     cars: np.ndarray
     limits: np.ndarray  # empty for a plain fleet
@@ -55,7 +57,12 @@ class Supply(NamedTuple):
 
 @kernel
 def find_supply(
-    state: State, speeds: Speeds, rules: Rules, crews: np.ndarray, now_s: float
+    state: State,
+    distances: Distances,
+    speeds: Speeds,
+    rules: Rules,
+    crews: np.ndarray,
+    now_s: float,
 ) -> Supply:
     """Index the vehicles that are idle, about to be, or moving empty.
 
@@ -99,8 +106,11 @@ def find_supply(
         car.node, car.next, first_at[node] = node, first_at[node], index
         car.ready_s = max(now_s, ready_s)
         car.handicap_m = reach_m(speeds, now_s, ready_s) if ready_s > now_s else 0
-    available, fresh = available[:count], fresh[:fresh_count]
-    return Supply(available, fresh, first_at, cars, limits, state.declines, least_pace, next_free_s)
+    pools = (
+        clustered(distances, available[:count], cars.node),
+        clustered(distances, fresh[:fresh_count], cars.node),
+    )
+    return Supply(*pools, first_at, cars, limits, state.declines, least_pace, next_free_s)
 
 
 @lean_kernel
@@ -133,7 +143,7 @@ def nearest(
     first_at, neighbours, least_pace = supply.first_at, near_node.shape[1], supply.least_pace
 
     # Walk outwards from the rider, unless asking each vehicle is less work.
-    steps = min(neighbours - 1, STEPS_PER_LOOKUP * len(pool))
+    steps = min(neighbours - 1, STEPS_PER_LOOKUP * len(pool.members))
     if steps == neighbours - 1 or near_m[origin, steps] * least_pace > limit_m:
         for step in range(neighbours):
             length_m: float = np.float64(near_m[origin, step])
@@ -154,15 +164,33 @@ def nearest(
         if neighbours == len(first_at):
             return found
 
-    found = ZERO
-    for index in pool:
-        car = cars[index]
-        length_m = road_within_m(distances, car.node, origin, bound_m / least_pace)
-        effective_m = length_m * car.pace + car.handicap_m
-        if effective_m <= bound_m and _suits(supply, drivers, rules, request, index, length_m):
-            found = rank(best, best_m, found, index, effective_m)
-            bound_m = best_m[-1] if found == len(best) else bound_m
+    landmarks, walked = distances.landmarks, found
+    for cluster in range(len(pool.first) - 1):
+        if (
+            len(pool.landmarks)
+            and at_least_m(pool.landmarks, cluster, landmarks, origin) * least_pace > bound_m
+        ):
+            continue
+        for index in pool.members[pool.first[cluster] : pool.first[cluster + 1]]:
+            car = cars[index]
+            if least_road_m(distances, car.node, origin) * car.pace + car.handicap_m > bound_m:
+                continue
+            if walked and _is_among(best, found, index):
+                continue
+            length_m = road_m(distances, car.node, origin)
+            effective_m = length_m * car.pace + car.handicap_m
+            if effective_m <= bound_m and _suits(supply, drivers, rules, request, index, length_m):
+                found = rank(best, best_m, found, index, effective_m)
+                bound_m = best_m[-1] if found == len(best) else bound_m
     return found
+
+
+@lean_kernel
+def _is_among(best: np.ndarray, found: int, index: int) -> bool:
+    place = 0
+    while place < found and best[place] != index:
+        place += 1
+    return place < found
 
 
 @lean_kernel

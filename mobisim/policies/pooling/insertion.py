@@ -8,7 +8,7 @@ from pydantic import Field
 from mobisim.engine.pooling.views import PoolingView
 from mobisim.scenario.city import City
 from mobisim.solvers.problem import Plans
-from mobisim.solvers.sharing import Board, insert_in_turn
+from mobisim.solvers.sharing import insert_in_turn
 
 Count = Annotated[int, Field(ge=1, le=100_000)]
 WIDENING = 4
@@ -30,7 +30,6 @@ class Insertion:
         self.vehicles, self.retry, self.driving_weight = vehicles, retry, driving_weight
 
     def start(self, city: City) -> None:
-        self._board: Board | None = None
         self._tried_s = -np.inf
 
     def pool(self, view: PoolingView) -> Plans:
@@ -38,15 +37,15 @@ class Insertion:
         riders = requests.number
         if not self.retry:
             riders = riders[requests.news_s > self._tried_s]
-        self._board, self._tried_s = Board.for_plans(plans, self._board), view.now_s
-        problem = view.problem
+        problem, self._tried_s = view.problem, view.now_s
         if self.driving_weight:
             problem = problem._replace(
                 rules=problem.rules._replace(driving_per_s=self.driving_weight)
             )
         count = self.vehicles
         while len(riders) or count == self.vehicles:
-            riders = insert_in_turn(problem, plans, view.nearby(riders, count), self._board)
+            nearby = view.nearby(riders, count)
+            riders = nearby.riders[: insert_in_turn(problem, plans, nearby, view.board)]
             count *= WIDENING
         return plans
 

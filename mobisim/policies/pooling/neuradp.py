@@ -99,7 +99,6 @@ class NeuralPooling(Agent[RouteValues]):
     def start(self, city: City) -> None:
         super().start(city)
         self._rtv = RTV(reassign=False)
-        self._rtv.start(city)
         self._earned: np.ndarray | None = None
 
     def rehearse(self, view: PoolingView) -> None:
@@ -109,7 +108,7 @@ class NeuralPooling(Agent[RouteValues]):
     def pool(self, view: PoolingView) -> Plans:
         plans, new_step = view.plans(), self.look(view)
         trips, held = self._rtv.trips_of(view, plans)
-        rows, desk = trips.rows, Desk.for_plans(plans)
+        rows, desk = trips.rows, view.board.desk
         described = self._described(view, rows["vehicle"], trips.stops, rows["length"], desk)
         with thinking():
             self._codes: Tensor = self.brain.codes(self.snapshot) if new_step else self._codes

@@ -11,12 +11,11 @@ from pydantic import Field
 
 from mobisim.compiled import announce_compiling
 from mobisim.engine.pooling.views import PoolingView
-from mobisim.scenario.city import City
+from mobisim.solvers.links import Limits
 from mobisim.solvers.ordering import MOST_RIDERS
 from mobisim.solvers.problem import Plans
-from mobisim.solvers.sharing import Board
 from mobisim.solvers.trip_choice import pack
-from mobisim.solvers.trips import Limits, Trips, find_trips, movable_riders, take_trips
+from mobisim.solvers.trips import Trips, find_trips, movable_riders, take_trips
 
 Count = Annotated[int, Field(ge=1, le=1000)]
 MOST_MOVABLE = 2
@@ -42,12 +41,11 @@ class RTV:
         trip_size: Annotated[int, Field(ge=1, le=16)] = 4,
         exhaustive: Annotated[int, Field(ge=0, le=MOST_RIDERS)] = 4,
         reassign: bool = True,
+        margin_s: Annotated[float, Field(ge=0, le=1e6)] = 30.0,
+        sure: int = 3,
     ) -> None:
         self.vehicles, self.reassign = vehicles, reassign
-        self.limits = Limits(links, trips, trip_size, exhaustive)
-
-    def start(self, city: City) -> None:
-        self._board: Board | None = None
+        self.limits = Limits(links, trips, trip_size, exhaustive, float(margin_s), sure)
 
     def pool(self, view: PoolingView) -> Plans:
         plans = view.plans()
@@ -63,8 +61,7 @@ class RTV:
         """Return the trips, and which of their riders have already been accepted."""
         accepted = movable_riders(plans, MOST_MOVABLE * self.reassign)
         nearby = view.nearby(np.r_[view.requests.number, accepted], self.vehicles)
-        self._board = Board.for_plans(plans, self._board)
-        trips = find_trips(view.problem, plans, nearby, self._board, self.limits)
+        trips = find_trips(view.problem, plans, nearby, view.board, self.limits)
         return trips, np.arange(len(nearby.riders)) >= len(view.requests)
 
 
