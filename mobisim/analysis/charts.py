@@ -11,11 +11,13 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
 from mobisim.analysis import fleet, style
-from mobisim.analysis.equity import gini, lorenz
+from mobisim.analysis.equity import lorenz
+from mobisim.analysis.inequality import gini
 from mobisim.analysis.service import by_hour
-from mobisim.analysis.sources import HOUR_S, Run, duration_s, is_delivery, opening_s
+from mobisim.analysis.sources import Run, duration_s, is_delivery, opening_s
 from mobisim.analysis.style import BLUE, GREEN, GREY, ORANGE, RED
 from mobisim.errors import InputError
+from mobisim.network.speeds import HOUR_S
 
 VANS_CHARTED, TAXIS_CHARTED = 30, 12
 

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from mobisim.analysis.kpis import statistic_of
+from mobisim.analysis.kpis import p95, statistic_of
 from mobisim.demand.dynamism import degrees_of_dynamism
 from mobisim.engine.delivery.records import cost_parts
 from mobisim.engine.records import Records
@@ -40,9 +40,9 @@ def delivery_kpis(
         "late_mean_s": statistic_of(np.mean, late_s),
         "late_max_s": statistic_of(np.max, late_s),
         "click_to_door_mean_s": statistic_of(np.mean, lead_s),
-        "click_to_door_p95_s": statistic_of(lambda values: np.percentile(values, 95), lead_s),
+        "click_to_door_p95_s": statistic_of(p95, lead_s),
         "wait_mean_s": statistic_of(np.mean, wait_s),
-        "wait_p95_s": statistic_of(lambda values: np.percentile(values, 95), wait_s),
+        "wait_p95_s": statistic_of(p95, wait_s),
         "adi": float(requests.fare.to_numpy()[served].sum()),
         "vehicles": len(records.vehicles),
         "trips": int(legs.kind.isin(["load", "pickup"]).sum()),

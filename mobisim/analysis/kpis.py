@@ -51,7 +51,7 @@ def kpis_of(
         "profit": adi - running_cost(counted) - electric.get("energy_cost", 0.0),
         "wait_mean_s": statistic_of(np.mean, wait_s),
         "wait_median_s": statistic_of(np.median, wait_s),
-        "wait_p95_s": statistic_of(lambda values: np.percentile(values, 95), wait_s),
+        "wait_p95_s": statistic_of(p95, wait_s),
         "response_mean_s": statistic_of(np.mean, response_s),
         "vehicles": len(records.vehicles),
         "utilisation": _utilisation(records, warmup_s, horizon_s),
@@ -62,7 +62,7 @@ def kpis_of(
         "income_gini": gini(income),
         **(_pooling_kpis(counted) if "pooled" in requests else {}),
         **electric,
-        **_mishaps(requests[served] if "promised_s" in requests else None, max_wait_s),
+        **(_mishaps(requests[served], max_wait_s) if "promised_s" in requests else {}),
         **({"declines": int(requests.declines.sum())} if "declines" in requests else {}),
         **dict(zip(("dod", "dod_effective", "dod_time_windows"), dynamism, strict=True)),
         "unserved": requests.status[~served].value_counts().sort_index().to_dict(),
@@ -75,19 +75,15 @@ def _pooling_kpis(records: Records) -> dict[str, Any]:
     carrying_m = float(length_m[legs.onboard > 0].sum())
     return {
         "delay_mean_s": statistic_of(np.mean, rides.delay_s.to_numpy()),
-        "delay_p95_s": statistic_of(
-            lambda values: np.percentile(values, 95), rides.delay_s.to_numpy()
-        ),
+        "delay_p95_s": statistic_of(p95, rides.delay_s.to_numpy()),
         "pooled_share": statistic_of(np.mean, rides.pooled.to_numpy()),
         "occupancy": float(length_m @ legs.onboard.to_numpy()) / carrying_m if carrying_m else None,
         "saved_km": (float(rides.direct_m.sum()) - carrying_m) / 1000,
     }
 
 
-def _mishaps(rides: pd.DataFrame | None, max_wait_s: float) -> dict[str, Any]:
+def _mishaps(rides: pd.DataFrame, max_wait_s: float) -> dict[str, Any]:
     """Say how far random delays made pickups miss their plans."""
-    if rides is None:
-        return {}
     late_s = (rides.pickup_s - rides.promised_s).to_numpy().clip(min=0)
     missed = rides.pickup_s - rides.request_s > max_wait_s + 1e-6
     return {
@@ -112,6 +108,11 @@ def _utilisation(records: Records, from_s: float, to_s: float) -> float:
     _, *spans_s = stints_of(records.vehicles)
     duty_s = np.diff(np.clip(spans_s, from_s, to_s), axis=0).sum()
     return float(carrying_s / duty_s) if duty_s else 0.0
+
+
+def p95(values: np.ndarray) -> float:
+    """Return the 95th percentile."""
+    return np.percentile(values, 95)
 
 
 def statistic_of(statistic: Callable[[np.ndarray], Any], values: np.ndarray) -> float | None:

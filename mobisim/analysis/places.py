@@ -96,8 +96,7 @@ def _road_places(run: Run) -> Places:
         roads, from_osm = cached, not setting(run, "network.grid")
         if not _downloaded(run):
             note = f"{error} The maps use the cache's copy of the run's own streets."
-    xy = Plane.around(roads.lonlat).to_metres(roads.lonlat)
-    return Places(roads.node_id, xy, roads, from_osm=from_osm, note=note)
+    return Places(roads.node_id, roads.xy_m, roads, from_osm=from_osm, note=note)
 
 
 def _rebuilt_roads(run: Run) -> tuple[Roads, bool]:
@@ -111,7 +110,7 @@ def _rebuilt_roads(run: Run) -> tuple[Roads, bool]:
         return roads_from_file(path, box and tuple(box)), marked
     if recorded := setting(run, "network.grid.polygons"):
         layout = setting(run, "network.grid") | {"polygons": unchanged_polygons(run, recorded)}
-        grid = validate(Grid, layout, lambda key: f"the grid over {file_name(recorded)}")
+        grid = validate(Grid, layout, f"the grid over {file_name(recorded)}")
         return grid_roads(**grid.model_dump()), False
     raise InputError(
         f"the streets of {_downloaded(run)} are not in this machine's cache, "

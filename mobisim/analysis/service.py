@@ -8,7 +8,6 @@ import pandas as pd
 from mobisim.analysis.fleet import driving, spread, with_profit
 from mobisim.analysis.places import places_of
 from mobisim.analysis.sources import (
-    HOUR_S,
     Run,
     customer_nodes,
     is_delivery,
@@ -16,6 +15,7 @@ from mobisim.analysis.sources import (
     opening_s,
 )
 from mobisim.analysis.zoning import ZoneChoice, zoning_of
+from mobisim.network.speeds import HOUR_S
 
 if TYPE_CHECKING:
     from geopandas import GeoDataFrame

@@ -7,8 +7,6 @@ import pandas as pd
 
 from mobisim.scenario.values import clock_s
 
-HOUR_S = 3600.0
-
 
 class Run(Protocol):
     """One simulated day, as `mobisim.Result` holds it."""

@@ -37,7 +37,7 @@ class Generated:
         """Draw the requests between two clock times, timed from `start_s`."""
         opens_s, expected = np.arange(24) * HOUR_S, self.per_day * scale * HOURLY / HOURLY.sum()
         hour, request_s = arrivals(opens_s, opens_s + HOUR_S, expected, (start_s, end_s), rng)
-        xy_m = Plane.around(self.roads.lonlat).to_metres(self.roads.lonlat)
+        xy_m = self.roads.xy_m
         from_middle_m = np.hypot(*(xy_m - np.median(xy_m, axis=0)).T)
         radius_m = max(1.0, float(np.median(from_middle_m)))
         pull = np.exp(-2 * from_middle_m / radius_m)

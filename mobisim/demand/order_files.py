@@ -9,7 +9,7 @@ import pandas as pd
 from mobisim.demand.order_model import OrderTerms
 from mobisim.demand.orders import MAX_ORDERS, Orders
 from mobisim.demand.places import DESTINATION, ORIGIN, PLACE_ALIASES, coordinates, read_nodes
-from mobisim.demand.tables import checked_numbers, is_blank, read_table, refuse
+from mobisim.demand.tables import checked_numbers, is_blank, read_table, refuse, text_of
 from mobisim.demand.timestamps import UNDATED, local_times
 from mobisim.errors import InputError
 from mobisim.network.roads import NO_NODE, Roads
@@ -18,8 +18,9 @@ from mobisim.network.zones import zone_names
 from mobisim.solvers.problem import KINDS, PICKUP
 
 TIMES = ("request", "ready", "earliest", "latest")
-ALIASES = PLACE_ALIASES | {
+ALIASES = {
     "order_id": ("request_id", "order", "id"),
+    **PLACE_ALIASES,
     "kind": ("type", "order_type"),
     "dropoff_lon": (*PLACE_ALIASES["dropoff_lon"], "delivery_lon", "lon", "lng", "longitude"),
     "dropoff_lat": (*PLACE_ALIASES["dropoff_lat"], "delivery_lat", "lat", "latitude"),
@@ -88,7 +89,7 @@ def read_orders(path: Path, context: OrderContext) -> Orders:
 
 
 def _without_total(table: pd.DataFrame, path: Path) -> pd.DataFrame:
-    """Leave out a spreadsheet's last row of sums, which would pass for an order off the map."""
+    """Leave out an unlabelled last row of sums, which would pass for an order off the map."""
     if len(table) < 3 or not {"dropoff_lon", "dropoff_lat"} <= set(table):
         return table
     place = coordinates(table, path, DESTINATION).T
@@ -118,7 +119,7 @@ def _kinds(table: pd.DataFrame, path: Path, context: OrderContext) -> np.ndarray
     has_origin = ~np.logical_and.reduce([is_blank(table, column) for column in ORIGIN])
     kind = np.where(has_origin, PICKUP, context.usual_kind)
     if "kind" in table:
-        named = pd.Index(KINDS).get_indexer(table["kind"].astype(str).str.strip().str.casefold())
+        named = pd.Index(KINDS).get_indexer(text_of(table, "kind").str.casefold())
         unknown = (named < 0) & ~is_blank(table, "kind")
         refuse(table, path, unknown, "kind", f"Give one of {', '.join(KINDS)}.")
         kind = np.where(named < 0, kind, named)
@@ -196,7 +197,7 @@ def _midnight(clocks: dict[str, pd.Series]) -> pd.Timestamp:
 def _ids(table: pd.DataFrame, path: Path) -> np.ndarray | None:
     if "order_id" not in table:
         return None
-    ids = table["order_id"].astype(str).str.strip()
+    ids = text_of(table, "order_id")
     refuse(table, path, is_blank(table, "order_id"), "order_id", "Give every order an id, or none.")
     refuse(table, path, ids.duplicated().to_numpy(), "order_id", "An earlier order has that id.")
     whole = ids.str.fullmatch(r"0|[1-9]\d{0,17}").all()

@@ -5,10 +5,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 
 from mobisim.demand.requests import MAX_REQUESTS, Requests
-from mobisim.demand.tables import numbers, read_table, require
+from mobisim.demand.tables import checked_numbers, read_table, refuse, require
 from mobisim.errors import InputError
 from mobisim.network.speeds import DAY_S
 from mobisim.network.zones import Zones
@@ -76,15 +75,12 @@ def read_rates(path: Path, zones: Zones) -> Rates:
     """Read a table of expected requests by zone pair and time of day."""
     table = read_table(path, dict.fromkeys(COLUMNS, ()))
     require(table, path, COLUMNS, ", ".join(COLUMNS))
-    start_min, end_min, requests = (numbers(table[name], path) for name in COLUMNS[2:])
-    valid = (start_min >= 0) & (start_min < end_min) & (end_min <= 1440) & (requests >= 0)
-    if not valid.all():
-        row = int(valid.argmin())
-        raise InputError(
-            f"{path}: data row {row + 1} ({', '.join(map(str, table.iloc[row]))}) needs "
-            "0 <= start_min < end_min <= 1440 and requests >= 0."
-        )
-    origin, destination = (_zone_rows(table[name], path, zones) for name in COLUMNS[:2])
+    start_min, end_min, requests = (checked_numbers(table, path, n, least=0) for n in COLUMNS[2:])
+    remedy = "Give a minute after start_min, up to 1440."
+    refuse(table, path, (end_min <= start_min) | (end_min > 1440), "end_min", remedy)
+    origin, destination = (zones.find(table[name]) for name in COLUMNS[:2])
+    for name, zone in zip(COLUMNS[:2], (origin, destination), strict=True):
+        refuse(table, path, zone < 0, name, "That is not a zone of demand.zones.")
     on_roads = (zones.size[origin] > 0) & (zones.size[destination] > 0)
     if not requests[on_roads].any():
         raise InputError(f"{path}: it expects no requests between zones that hold a road.")
@@ -93,10 +89,3 @@ def read_rates(path: Path, zones: Zones) -> Rates:
         log.warning("%s: %.1f%% of demand is left out: its zones hold no road", path, 100 * share)
     columns = origin, destination, start_min * 60, end_min * 60, requests
     return Rates(zones, *(column[on_roads] for column in columns))
-
-
-def _zone_rows(column: pd.Series, path: Path, zones: Zones) -> np.ndarray:
-    if ((row := zones.find(column)) < 0).any():
-        unknown = column.iloc[int(row.argmin())]
-        raise InputError(f"{path}: {column.name} '{unknown}' is not a zone of demand.zones.")
-    return row

@@ -27,6 +27,8 @@ MAX_ROWS = 50_000_000
 MAX_CELL_BYTES = 1000
 ROWS_AT_ONCE = 250_000
 WORTH_COPYING_BYTES = 4 << 20
+PLAINLY_DECIMAL = re.compile(r"\s*-?(?:(?:0|\d{4,})([.,])\d+|\d+([.,])(?:\d\d?|\d{4,}))\s*")
+DECIMAL_MARK = "decimal_mark"  # in the `attrs` of tables that are read, and so of their columns
 
 
 @lru_cache(maxsize=4096)
@@ -42,10 +44,12 @@ class TableFile:
     ----------
     header : the columns as the file spells them.
     found : the position in `header` of each name that was recognised.
+    decimal_mark : what its first rows show; None if they leave it open.
     """
 
     def __init__(self, path: Path, spellings: Spellings) -> None:
         self.path = path
+        self.decimal_mark: str | None = "."
         self._is_parquet = path.suffix.lower() in (".parquet", ".pq")
         with self._explained():
             self.header = (
@@ -68,9 +72,11 @@ class TableFile:
         holds each row's line in a CSV file, or its number in a Parquet file.
         """
         with self._explained():
-            yield from (
+            for part in (
                 self._parquet_parts(names, rows) if self._is_parquet else self._csv_parts(rows)
-            )
+            ):
+                part.attrs[DECIMAL_MARK] = self.decimal_mark
+                yield part
 
     def read(
         self, names: Collection[str] | None = None, rows: np.ndarray | None = None
@@ -94,7 +100,9 @@ class TableFile:
 
         key = digest(file_hash(self.path), self._above, self._separator, self.found)
         copy = cached_file("tables", key, "cells.parquet", write)
-        return TableFile(copy, {name: (name,) for name in self.found})
+        table = TableFile(copy, {name: (name,) for name in self.found})
+        table.decimal_mark = self.decimal_mark
+        return table
 
     @contextmanager
     def _explained(self) -> Iterator[None]:
@@ -167,6 +175,8 @@ class TableFile:
         self._above, self._separator, header = max(
             guesses, key=lambda guess: (len(_recognise(guess[2], spellings)), len(guess[2]) > 1)
         )
+        rows = (row for n, sep, row in guesses if n > self._above and sep == self._separator)
+        self.decimal_mark = _decimal_mark([cell for row in rows for cell in row], self._separator)
         return header
 
     def _csv_parts(self, rows: np.ndarray | None) -> Iterator[pd.DataFrame]:
@@ -191,6 +201,14 @@ class TableFile:
                 first += len(part)
                 if rows is not None and first > rows.max(initial=0):
                     return
+
+
+def _decimal_mark(cells: list[str], separator: str) -> str | None:
+    """Spreadsheets write semicolons where the comma is taken, and may then write 1234 as 1.234."""
+    shown = {found[1] or found[2] for cell in cells if (found := PLAINLY_DECIMAL.fullmatch(cell))}
+    if separator == "," or not (shown or separator == ";"):
+        return "."
+    return shown.pop() if len(shown) == 1 else None
 
 
 def _among(rows: np.ndarray | None, first: int, end: int) -> np.ndarray:

@@ -154,6 +154,8 @@ class TripFile:
             f"{self.timeline.span}.",
             "unreadable_place": "No row gives both a pickup and a drop-off place, as ids or "
             "plain numbers such as -73.98.",
+            "unreadable_time": "Write times like 2016-04-04 08:30:00, or request_s as a number.",
+            "invalid_value": "Give party, fare and patience_s as plain numbers, 0 or more.",
             "unknown_zone": f"The zones are not in {ground.polygons}."
             if ground.polygons
             else "Only Manhattan's zones are built in; set demand.zones to the polygons of others.",
@@ -161,10 +163,9 @@ class TripFile:
             "cover their area, or is it of another city?",
         }
         counts = ", ".join(f"{count:,} {reason}" for reason, count in trips.dropped.items())
-        # The faults of rows in the chosen hours say more than the number outside them.
-        cause = max(
-            trips.dropped, key=lambda k: (k != "outside_hours" and k in hints, trips.dropped[k])
-        )
+        # The faults of rows in the chosen hours say more than the number of other rows.
+        telling = hints.keys() - {"outside_hours", "unreadable_time"}
+        cause = max(trips.dropped, key=lambda reason: (reason in telling, trips.dropped[reason]))
         message = f"{self.path}: no trip can be used. Dropped: {counts}. {hints.get(cause, '')}"
         raise InputError(message.strip())
 

@@ -75,13 +75,16 @@ class RepositionEnv(TaxiEnv):
         super().__init__(world, agent, (dispatch, agent), **shared)
 
     def _start(self, draw: Draw) -> FleetSimulation:
-        self._legs, self._driven_m = 0, 0.0
+        self._legs, self._cost = 0, 0.0
+        self._per_km = self._world.roster.of(self._world.scenario.fleet.size)["cost_per_km"]
         return super()._start(draw)
 
     def _earned(self, kpis: Info | None) -> float:
+        if kpis:  # with the cost of any energy
+            return kpis["profit"]
         state = self._simulation.state
         first, self._legs = self._legs, int(state.counts["legs"][0])
-        self._driven_m += float(
-            state.stops["length_m"][state.legs["stop"][first : self._legs]].sum()
-        )
-        return self._simulation.income - self._world.city.costs.per_km * self._driven_m / 1000
+        legs = state.legs[first : self._legs]
+        length_km = state.stops["length_m"][legs["stop"]] / 1000
+        self._cost += float(length_km @ self._per_km[legs["vehicle"]])
+        return self._simulation.income - self._cost

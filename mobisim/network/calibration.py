@@ -6,7 +6,6 @@ import numpy as np
 
 from mobisim.network.distances import Distances
 from mobisim.network.hops import Exits, edges_along
-from mobisim.network.plane import Plane
 from mobisim.network.roads import Roads
 from mobisim.network.speeds import HOUR_S
 
@@ -75,7 +74,7 @@ def _terms(roads: Roads) -> Any:
     """Return the sparse matrix that marks which terms each edge has."""
     from scipy.sparse import csr_array, hstack
 
-    xy_m = Plane.around(roads.lonlat).to_metres(roads.lonlat)
+    xy_m = roads.xy_m
     middle, along = (xy_m[roads.tail] + xy_m[roads.head]) / 2, xy_m[roads.head] - xy_m[roads.tail]
     bearing = np.arctan2(along[:, 1], along[:, 0]) // (np.pi / 4)
     areas = [middle // size_m @ (1e6, 1) for size_m in AREAS_M]

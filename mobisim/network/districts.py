@@ -26,9 +26,8 @@ def within_polygons(roads: Roads, path: Path) -> np.ndarray:
     if not len(zones.node):
         raise InputError(f"{path}: no polygon holds a node of the road network.")
     zone = np.repeat(np.arange(len(zones.size)), zones.size)
-    return np.unique(zone[nearest(roads.lonlat[zones.node], roads.lonlat)[0]], return_inverse=True)[
-        1
-    ]
+    joined = nearest(roads.lonlat[zones.node], roads.lonlat)[0]
+    return np.unique(zone[joined], return_inverse=True)[1]
 
 
 def middles(roads: Roads, nodes: np.ndarray, zone_of: np.ndarray) -> np.ndarray:

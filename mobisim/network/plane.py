@@ -46,7 +46,12 @@ def nearest(targets: np.ndarray, points: np.ndarray) -> tuple[np.ndarray, np.nda
 
 def great_circle_m(one: np.ndarray, other: np.ndarray) -> np.ndarray:
     """Return the metres over the globe between (longitude, latitude) rows."""
-    (lon, lat), (other_lon, other_lat) = np.radians(one).T, np.radians(other).T
-    across = np.cos(lat) * np.cos(other_lat) * np.sin((other_lon - lon) / 2) ** 2
-    half_chord = np.sqrt(np.sin((other_lat - lat) / 2) ** 2 + across).clip(max=1)
-    return np.degrees(2 * np.arcsin(half_chord)) * METRES_PER_DEGREE
+    return np.degrees(arc(one, other)) * METRES_PER_DEGREE
+
+
+def arc(one: np.ndarray, other: np.ndarray) -> np.ndarray:
+    """Return the radians between points whose last axis is (longitude, latitude)."""
+    one, other = np.radians(one), np.radians(other)
+    half = np.sin((other - one) / 2) ** 2
+    chord = half[..., 1] + np.cos(one[..., 1]) * np.cos(other[..., 1]) * half[..., 0]
+    return 2 * np.arcsin(np.sqrt(chord.clip(max=1)))

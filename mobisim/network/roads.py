@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from mobisim.errors import InputError
-from mobisim.network.plane import nearest
+from mobisim.network.plane import Plane, nearest
 from mobisim.storage import cached_arrays, digest
 
 NO_NODE = -1
@@ -40,6 +40,13 @@ class Roads:
     def key(self) -> str:
         """A digest of the nodes, edges and lengths, by which trained weights know their city."""
         return digest(self.node_id, self.lonlat, self.tail, self.head, self.length_m)
+
+    @cached_property
+    def xy_m(self) -> np.ndarray:
+        """(nodes, 2) metres east and north of the map's centre."""
+        xy_m = Plane.around(self.lonlat).to_metres(self.lonlat)
+        xy_m.setflags(write=False)  # policies see it
+        return xy_m
 
     def backwards(self, weights: np.ndarray) -> Any:
         """Return the reversed edges as a SciPy graph, in which a search finds ways to a node."""

@@ -12,6 +12,7 @@ from mobisim.errors import InputError
 from mobisim.network.plane import Plane
 from mobisim.network.roads import NO_NODE, Roads
 from mobisim.packing import refuse_bomb
+from mobisim.progress import log
 from mobisim.storage import cached_arrays, digest, file_hash
 
 ID_COLUMNS = ("zone_id", "locationid", "location_id", "area_numbe", "zone", "id")
@@ -74,6 +75,7 @@ def zone_names(column: Any) -> Any:
 def read_polygons(path: Path) -> Any:
     """Return a GeoSeries in WGS 84 with one shape for each zone name."""
     import geopandas
+    from shapely.errors import ShapelyError
 
     try:
         frame = geopandas.read_file(
@@ -81,7 +83,7 @@ def read_polygons(path: Path) -> Any:
         )
     except InputError:
         raise
-    except (RuntimeError, ValueError, zipfile.BadZipFile) as error:
+    except (RuntimeError, ValueError, ShapelyError, zipfile.BadZipFile) as error:
         raise InputError(f"{path}: not a readable file of polygons: {error}") from error
     columns = {str(column).lower(): column for column in frame.columns}
     id_column = next((columns[name] for name in ID_COLUMNS if name in columns), None)
@@ -90,7 +92,13 @@ def read_polygons(path: Path) -> Any:
     if getattr(frame, "crs", None) is None:
         raise InputError(f"{path}: the polygons have no coordinate system. Save them with one.")
     shapes = frame.geometry.to_crs("EPSG:4326").make_valid()
-    return shapes.to_frame().dissolve(zone_names(frame[id_column]).to_numpy()).geometry
+    zones = shapes.to_frame().dissolve(zone_names(frame[id_column]).to_numpy()).geometry
+    if zones.is_empty.all():
+        raise InputError(f"{path}: no zone has an outline. Coordinates must be plain numbers.")
+    if zones.is_empty.any():
+        names = ", ".join(zones.index[zones.is_empty][:20])
+        log.warning("%s: these zones have no readable outline: %s", path, names)
+    return zones
 
 
 def _within_archive(path: Path) -> str | Path:
@@ -114,7 +122,7 @@ def load_zones(path: Path, roads: Roads, snap_m: float, *, on_map: bool = False)
 
         polygons = read_polygons(path)
         plane = Plane.around(roads.lonlat)
-        points = shapely.STRtree(shapely.points(plane.to_metres(roads.lonlat)))
+        points = shapely.STRtree(shapely.points(roads.xy_m))
         shapes = shapely.transform(polygons.to_numpy(), plane.to_metres)
         inside = [np.sort(points.query(shape, predicate="intersects")) for shape in shapes]
         members = [
@@ -139,7 +147,7 @@ def nodes_around(roads: Roads, lonlat: np.ndarray, radius_m: np.ndarray) -> Zone
     from scipy.spatial import KDTree
 
     plane = Plane.around(roads.lonlat)
-    tree, centres_m = KDTree(plane.to_metres(roads.lonlat)), plane.to_metres(lonlat.clip(-360, 360))
+    tree, centres_m = KDTree(roads.xy_m), plane.to_metres(lonlat.clip(-360, 360))
     members = tree.query_ball_point(centres_m, radius_m, return_sorted=True)
     return _zones(np.arange(len(lonlat)), members)
 

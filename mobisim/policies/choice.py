@@ -7,10 +7,9 @@ from typing import Any
 
 from mobisim.errors import InputError, PolicyError, suggest
 from mobisim.learning.folder import Stored, read_settings
-from mobisim.learning.routing.trained import TrainedConstructor
 from mobisim.learning.trainable import Trainable
 from mobisim.policies.fit import refuse_misfit
-from mobisim.policies.options import construct
+from mobisim.policies.options import MOVER_PREFIX, PREFIX, construct
 from mobisim.policies.registry import (
     BUILT_IN,
     METHODS,
@@ -22,7 +21,7 @@ from mobisim.policies.registry import (
 )
 from mobisim.policies.routing.planner import Planner
 from mobisim.policies.routing.solver import Solver
-from mobisim.policies.weights import split_options, weights_for
+from mobisim.policies.weights import Pretrained, split_options, trained_folder, weights_for
 from mobisim.progress import log
 from mobisim.scenario.delivery.world import DeliveryWorld
 from mobisim.scenario.loading import AnyScenario
@@ -75,8 +74,8 @@ class Choice:
 
     def weights(self, world: World | DeliveryWorld) -> Stored[Any] | None:
         """Find or train weights that fit `world`, if the policy has any."""
-        if isinstance(self.made, Planner) and self.folder:
-            return TrainedConstructor.load(self.folder)
+        if isinstance(self.made, Pretrained):
+            return self.made.stored(self.folder)
         if not isinstance(self.made, Trainable):
             return None
         training, _ = split_options(self.made, self.options, self.name)
@@ -85,8 +84,8 @@ class Choice:
 
     def made_with(self, trained: Stored[Any], world: World | DeliveryWorld) -> Any:
         """Return the policy that has these weights."""
-        if isinstance(self.made, Planner) and isinstance(trained, TrainedConstructor):
-            self.made.solver.use(trained)
+        if isinstance(self.made, Pretrained):
+            self.made.use(trained)
             policy, details = self.made, {}
         else:
             _, running = split_options(self.made, self.options, self.name)
@@ -120,7 +119,7 @@ def choose(policy: object, scenario: AnyScenario) -> Choice:
     if not isinstance(moving, dict):
         raise InputError("policy.reposition should hold keys, as in policy.reposition.every_s.")
     choice = chosen(policy, options, kind)
-    choice.mover = chosen(mover, moving, "repositioning")
+    choice.mover = chosen(mover, moving, "repositioning", MOVER_PREFIX)
     if choice.mover.made is None:
         hint = suggest("", names_for("repositioning"))
         raise InputError(f"Policy {choice.mover.name} does not reposition for another. {hint}")
@@ -139,48 +138,55 @@ def _split(policy: object) -> tuple[object, object]:
     return policy, None
 
 
-def chosen(policy: object, options: dict[str, Any], kind: str) -> Choice:
-    """Resolve one policy of a kind: taxi, repositioning or delivery."""
+def chosen(policy: object, options: dict[str, Any], kind: str, prefix: str = PREFIX) -> Choice:
+    """Resolve one policy of a kind: taxi, repositioning or delivery.
+
+    Errors name an option with the `prefix` that it was given under.
+    """
     if not isinstance(policy, str | Path):
         name = (policy if isinstance(policy, type) else type(policy)).__name__
-        return Choice(name, options, _made(policy, name, options, kind))
+        return Choice(name, options, _made(policy, name, options, kind, prefix))
 
-    name, folder, origin = str(policy), None, {}
-    if isinstance(policy, Path) or (not is_built_in(name.lower()) and Path(name).is_dir()):
-        folder = Path(name).resolve()
-        settings, origin = read_settings(folder), {"folder": str(folder)}
-        if not is_registered(name := settings["policy"]):
-            raise InputError(f"{policy}: it holds weights for '{name}', an unknown policy.")
-        trained_for = settings.get("kind", "taxi")
-        if trained_for != kind and (trained_for, kind) != ("routing", "delivery"):
-            if (trained_for, kind) == ("repositioning", "taxi"):
-                raise InputError(f"{policy} only repositions. Add a dispatcher: km+{policy}.")
-            if kind == "repositioning":
-                raise InputError(f"{policy} holds {name}, which is not a repositioning policy.")
-            raise InputError(f"{policy}: it was not trained for a {kind} scenario.")
+    name, origin = str(policy), {}
+    if folder := trained_folder(policy):
+        name, origin = _held_in(folder, name, kind), {"folder": str(folder)}
     if is_file_spec(name):
         cls, path = policy_class(name, kind), Path(name.rpartition(":")[0]).expanduser().resolve()
         origin = {"file": str(path), "sha256": file_hash(path)}
-        return Choice(name, options, _made(cls, name, options, kind), origin=origin)
+        return Choice(name, options, _made(cls, name, options, kind, prefix), origin=origin)
     if is_built_in(name.lower()) and name.lower() not in BUILT_IN[kind]:
         return Choice(name.lower(), options, None, built_in=True)
-    made = _made(policy_class(name, kind), name := name.lower(), options, kind)
+    made = _made(policy_class(name, kind), name := name.lower(), options, kind, prefix)
     return Choice(name, options, made, is_built_in(name), folder, origin)
 
 
-def _made(policy: Any, name: str, options: Mapping[str, Any], kind: str) -> Any:
+def _held_in(folder: Path, spelled: str, kind: str) -> str:
+    """Return the name of a trained folder's policy, which must be of `kind`."""
+    settings = read_settings(folder)
+    if not is_registered(name := settings["policy"]):
+        raise InputError(f"{spelled}: it holds weights for '{name}', an unknown policy.")
+    trained_for = settings.get("kind", "taxi")
+    if trained_for == kind or (trained_for, kind) == ("routing", "delivery"):
+        return name
+    if (trained_for, kind) == ("repositioning", "taxi"):
+        raise InputError(f"{spelled} only repositions. Add a dispatcher: km+{spelled}.")
+    if kind == "repositioning":
+        raise InputError(f"{spelled} holds {name}, which is not a repositioning policy.")
+    raise InputError(f"{spelled}: it was not trained for a {kind} scenario.")
+
+
+def _made(policy: Any, name: str, options: Mapping[str, Any], kind: str, prefix: str) -> Any:
     if isinstance(policy, type) and issubclass(policy, Trainable):
-        split_options(method := policy(), options, name)
+        split_options(method := policy(), options, name, prefix)
         return method
     if isinstance(policy, type) and issubclass(policy, Solver) and kind == "delivery":
         return Planner.of(policy, options, name)
-    pools = kind == "taxi" and callable(getattr(policy, "pool", None))
-    if not (pools or callable(getattr(policy, METHODS[kind], None))):
+    if not any(callable(getattr(policy, method, None)) for method in METHODS[kind]):
         raise PolicyError(
-            f"Policy {name} has no method {METHODS[kind]}(self, view), as a {kind} policy must."
+            f"Policy {name} has no method {METHODS[kind][0]}(self, view), as a {kind} policy must."
         )
     if isinstance(policy, type):
-        return construct(policy, options, name)
+        return construct(policy, options, name, prefix)
     if options:
-        raise InputError(f"Policy {name} is already made, so policy.{min(options)} cannot be set.")
+        raise InputError(f"Policy {name} is already made, so {prefix}{min(options)} cannot be set.")
     return policy

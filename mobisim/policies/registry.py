@@ -4,6 +4,7 @@ import importlib.util
 import inspect
 import sys
 from importlib.metadata import EntryPoint, entry_points
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,12 +12,12 @@ from mobisim.errors import InputError, PolicyError, suggest
 from mobisim.storage import digest
 
 GROUP = "mobisim.policies"
-# The method by which the engine knows each kind of policy.
-METHODS = {"taxi": "dispatch", "delivery": "deliver", "repositioning": "reposition"}
+# The engine knows each kind of policy by one of these methods.
+METHODS = {"taxi": ("dispatch", "pool"), "delivery": ("deliver",), "repositioning": ("reposition",)}
 
 
 class Entry(NamedTuple):
-    """A built-in policy: `module:Class` within its family's package, and where it applies.
+    """A built-in policy: `module:Class` within `mobisim.policies`, and where it applies.
 
     Attributes
     ----------
@@ -24,7 +25,6 @@ class Entry(NamedTuple):
     drones : whether it needs a fleet with drones.
     trained : whether it learns, which no benchmark instance has the days for.
     roams : whether it steers one vehicle among customers who give up.
-    package : where it lives, if not with its family.
     """
 
     where: str
@@ -33,78 +33,95 @@ class Entry(NamedTuple):
     drones: bool = False
     trained: bool = False
     roams: bool = False
-    package: str = ""
 
 
-PACKAGES = {"taxi": "dispatch", "repositioning": "reposition", "delivery": "delivery"}
 # These solve static problems, and so can also plan a delivery scenario's trips.
 SOLVERS = {
-    "nazari": Entry("nazari:Nazari", "Nazari's attention policy, greedy or by beam search"),
-    "am": Entry("am:AttentionModel", "Kool's attention model, greedy or by sampling"),
-    "pomo": Entry("pomo:POMO", "Attention from many starts, under eight symmetries"),
-    "eas": Entry("eas:EAS", "POMO, adapted to the problem at hand"),
-    "clarke-wright": Entry("classical:ClarkeWright", "Join routes by their savings"),
-    "sweep": Entry("classical:Sweep", "Fill vehicles by polar angle"),
-    "ortools": Entry("or_tools:ORTools", "OR-Tools' local search; it keeps time windows"),
-    "pyvrp": Entry("py_vrp:PyVRP", "PyVRP's iterated local search; it keeps time windows"),
+    "nazari": Entry("routing.nazari:Nazari", "Nazari's attention policy, greedy or by beam search"),
+    "am": Entry("routing.am:AttentionModel", "Kool's attention model, greedy or by sampling"),
+    "pomo": Entry("routing.pomo:POMO", "Attention from many starts, under eight symmetries"),
+    "eas": Entry("routing.eas:EAS", "POMO, adapted to the problem at hand"),
+    "clarke-wright": Entry("routing.classical:ClarkeWright", "Join routes by their savings"),
+    "sweep": Entry("routing.classical:Sweep", "Fill vehicles by polar angle"),
+    "ortools": Entry("routing.or_tools:ORTools", "OR-Tools' local search; it keeps time windows"),
+    "pyvrp": Entry("routing.py_vrp:PyVRP", "PyVRP's iterated local search; it keeps time windows"),
 }
 BUILT_IN = {
     "taxi": {
-        "nearest": Entry("nearest:Nearest", "First come, first served, by the nearest vehicle"),
-        "km": Entry("km:KM", "Most matches in each batch, then least pickup time"),
-        "myopic": Entry("myopic:TunedMyopic", "Matching on fare less tuned time costs"),
-        "value-km": Entry("value_km:ValueKM", "Matching on a learned table of values"),
-        "dqn-km": Entry("ddqn_km:DQNKM", "Matching on values learned by DQN"),
-        "ddqn-km": Entry("ddqn_km:DoubleDQNKM", "Matching on values learned by Double DQN"),
-        "cvnet": Entry("cvnet:CVNet", "Matching on a cerebellar value network"),
-        "online-km": Entry("online_km:OnlineKM", "Values corrected during the day; it repositions"),
+        "nearest": Entry(
+            "dispatch.nearest:Nearest", "First come, first served, by the nearest vehicle"
+        ),
+        "km": Entry("dispatch.km:KM", "Most matches in each batch, then least pickup time"),
+        "myopic": Entry("dispatch.myopic:TunedMyopic", "Matching on fare less tuned time costs"),
+        "value-km": Entry("dispatch.value_km:ValueKM", "Matching on a learned table of values"),
+        "dqn-km": Entry("dispatch.ddqn_km:DQNKM", "Matching on values learned by DQN"),
+        "ddqn-km": Entry(
+            "dispatch.ddqn_km:DoubleDQNKM", "Matching on values learned by Double DQN"
+        ),
+        "cvnet": Entry("dispatch.cvnet:CVNet", "Matching on a cerebellar value network"),
+        "online-km": Entry(
+            "dispatch.online_km:OnlineKM", "Values corrected during the day; it repositions"
+        ),
         "delayed-km": Entry(
-            "delayed_km:DelayedKM", "Requests learn when to wait for a better match"
+            "dispatch.delayed_km:DelayedKM", "Requests learn when to wait for a better match"
         ),
         "mean-field": Entry(
-            "mean_field:MeanField", "Drivers choose orders, by mean-field learning"
+            "dispatch.mean_field:MeanField", "Drivers choose orders, by mean-field learning"
         ),
-        "coride": Entry("coride.agent:CoRide", "Managers and workers dispatch and reposition"),
-        "ev-value": Entry("ev_value:EVValue", "Electric taxis serve, wait or charge by value"),
-        "insertion": Entry(
-            "insertion:Insertion", "Pooling by cheapest insertion", package="pooling"
+        "coride": Entry(
+            "dispatch.coride.agent:CoRide", "Managers and workers dispatch and reposition"
         ),
-        "rtv": Entry("rtv:RTV", "Pooling by trips and an integer programme", package="pooling"),
-        "neuradp": Entry(
-            "neuradp:NeurADP", "That programme, with learned values", package="pooling"
+        "ev-value": Entry(
+            "dispatch.ev_value:EVValue", "Electric taxis serve, wait or charge by value"
         ),
+        "insertion": Entry("pooling.insertion:Insertion", "Pooling by cheapest insertion"),
+        "rtv": Entry("pooling.rtv:RTV", "Pooling by trips and an integer programme"),
+        "neuradp": Entry("pooling.neuradp:NeurADP", "That programme, with learned values"),
     },
     "repositioning": {
-        "reactive": Entry("reactive:Reactive", "Idle vehicles go to unmatched requests"),
-        "flow": Entry("flow:Flow", "Min-cost flow on a forecast from past days"),
-        "cdqn": Entry("cdqn:CDQN", "Contextual DQN over neighbouring zones"),
-        "ca2c": Entry("ca2c:CA2C", "Contextual actor-critic over neighbouring zones"),
-        "movi": Entry("movi:MOVI", "Each vehicle picks a destination, by DQN on maps"),
+        "reactive": Entry("reposition.reactive:Reactive", "Idle vehicles go to unmatched requests"),
+        "flow": Entry("reposition.flow:Flow", "Min-cost flow on a forecast from past days"),
+        "cdqn": Entry("reposition.cdqn:CDQN", "Contextual DQN over neighbouring zones"),
+        "ca2c": Entry("reposition.ca2c:CA2C", "Contextual actor-critic over neighbouring zones"),
+        "movi": Entry("reposition.movi:MOVI", "Each vehicle picks a destination, by DQN on maps"),
     },
     "delivery": {
-        "myopic": Entry("myopic:CheapestInsertion", "Cheapest insertion"),
-        "myopic-sa": Entry("myopic_sa:MyopicAnnealing", "Cheapest insertion, then annealing"),
-        "avi": Entry("avi:AVI", "A learned table of what spare time is worth", trained=True),
-        "msa": Entry("msa:MSA", "Consensus among plans for sampled futures", waves=False),
-        "drlsa": Entry("drlsa:DRLSA", "Annealing guided by a value network", trained=True),
+        "myopic": Entry("delivery.myopic:CheapestInsertion", "Cheapest insertion"),
+        "myopic-sa": Entry(
+            "delivery.myopic_sa:MyopicAnnealing", "Cheapest insertion, then annealing"
+        ),
+        "avi": Entry(
+            "delivery.avi:AVI", "A learned table of what spare time is worth", trained=True
+        ),
+        "msa": Entry("delivery.msa:MSA", "Consensus among plans for sampled futures", waves=False),
+        "drlsa": Entry("delivery.drlsa:DRLSA", "Annealing guided by a value network", trained=True),
         "same-day-dqn": Entry(
-            "same_day_dqn:SameDayDQN", "Van, drone or nobody, by DQN", drones=True, trained=True
+            "delivery.same_day_dqn:SameDayDQN",
+            "Van, drone or nobody, by DQN",
+            drones=True,
+            trained=True,
         ),
         "drone-threshold": Entry(
-            "drone_threshold:TunedThreshold",
+            "delivery.drone_threshold:TunedThreshold",
             "Van, drone or nobody, by tuned thresholds",
             drones=True,
             trained=True,
         ),
-        "icd": Entry("icd:ICD", "Iterative conditional dispatch, for waves", waves=True),
-        "hindsight": Entry("hindsight:Hindsight", "A yardstick that sees the future"),
-        "random-customer": Entry("roaming:RandomCustomer", "Drive to anyone waiting", roams=True),
-        "largest-demand": Entry("roaming:LargestDemand", "Drive to the largest order", roams=True),
+        "icd": Entry("delivery.icd:ICD", "Iterative conditional dispatch, for waves", waves=True),
+        "hindsight": Entry("delivery.hindsight:Hindsight", "A yardstick that sees the future"),
+        "random-customer": Entry(
+            "delivery.roaming:RandomCustomer", "Drive to anyone waiting", roams=True
+        ),
+        "largest-demand": Entry(
+            "delivery.roaming:LargestDemand", "Drive to the largest order", roams=True
+        ),
         "max-reachable": Entry(
-            "roaming:MaxReachable", "Drive to the largest order within reach", roams=True
+            "delivery.roaming:MaxReachable", "Drive to the largest order within reach", roams=True
         ),
         "nazari-stochastic": Entry(
-            "nazari_stochastic:StochasticNazari", "Nazari's policy picks where to drive", roams=True
+            "delivery.nazari_stochastic:StochasticNazari",
+            "Nazari's policy picks where to drive",
+            roams=True,
         ),
         **SOLVERS,
     },
@@ -142,8 +159,7 @@ def policy_class(spec: str, kind: str) -> type:
         return _from_file(spec)
     name = spec.lower()
     if name in (family := SOLVERS if kind == "routing" else BUILT_IN[kind]):
-        package = "routing" if name in SOLVERS else family[name].package or PACKAGES[kind]
-        entry = EntryPoint(name, f"mobisim.policies.{package}.{family[name].where}", GROUP)
+        entry = EntryPoint(name, f"mobisim.policies.{family[name].where}", GROUP)
     elif name in plug_ins():
         entry = plug_ins()[name]
     else:
@@ -182,4 +198,4 @@ def _from_file(spec: str) -> type:
 
 
 def _is_policy(cls: type) -> bool:
-    return any(hasattr(cls, method) for method in (*METHODS.values(), "solve"))
+    return any(hasattr(cls, method) for method in chain(*METHODS.values(), ["solve"]))

@@ -1,5 +1,6 @@
-"""Find weights for a trainable policy: a user's folder, shipped ones, or ones trained now."""
+"""Find a policy's weights: a user's folder, shipped ones, or ones trained now."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -12,7 +13,7 @@ from mobisim.learning.folder import SETTINGS_FILE, Stored, read_settings
 from mobisim.learning.trainable import Job, Trainable
 from mobisim.learning.workers import Schedule
 from mobisim.paths import bundled
-from mobisim.policies.options import checked
+from mobisim.policies.options import PREFIX, checked
 from mobisim.policies.registry import is_built_in
 from mobisim.progress import log
 from mobisim.scenario.values import Section
@@ -21,12 +22,31 @@ from mobisim.storage import cached, digest
 WITH_MOVER = "with-repositioning"
 
 
+class Pretrained(ABC):
+    """A policy whose weights are not trained on a scenario's days, and so suit any scenario."""
+
+    @abstractmethod
+    def stored(self, folder: Path | None) -> Stored[Any] | None:
+        """Return the weights in `folder`, or else those that its options name, if any."""
+
+    @abstractmethod
+    def use(self, trained: Any) -> None:
+        """Take weights that `stored` returned."""
+
+
+def trained_folder(policy: str | Path) -> Path | None:
+    """Return the folder that `policy` names, if it does. A built-in name comes first."""
+    folder = Path(policy).expanduser()
+    is_folder = isinstance(policy, Path) or (not is_built_in(policy.lower()) and folder.is_dir())
+    return folder.resolve() if is_folder else None
+
+
 def split_options(
-    method: Trainable, options: Mapping[str, Any], name: str
+    method: Trainable, options: Mapping[str, Any], name: str, prefix: str = PREFIX
 ) -> tuple[Schedule, Section]:
     """Check a trainable policy's options; return those for training, and those for running."""
     both = create_model("Options", __base__=(method.TRAINING, method.RUNNING))
-    given = checked(both, options, name).model_dump(exclude_unset=True)
+    given = checked(both, options, name, prefix).model_dump(exclude_unset=True)
     return (
         method.TRAINING(**{k: v for k, v in given.items() if k in method.TRAINING.model_fields}),
         method.RUNNING(**{k: v for k, v in given.items() if k in method.RUNNING.model_fields}),

@@ -7,11 +7,13 @@ import numpy as np
 import pandas as pd
 
 from mobisim.compiled import read_only, record
+from mobisim.demand.tables import text_of
 from mobisim.errors import InputError, suggest
+from mobisim.network.speeds import DAY_S
 from mobisim.scenario.validation import validate
 from mobisim.scenario.values import MAX_END_S
-from mobisim.scenario.vehicle_file import cells, read_vehicles
-from mobisim.scenario.vehicle_settings import DAY_S, Mixed
+from mobisim.scenario.vehicle_file import read_vehicles
+from mobisim.scenario.vehicle_settings import Mixed
 
 NEVER_S = 2.0 * MAX_END_S  # later than any day can last
 KWH_PER_KM = 0.2
@@ -60,7 +62,7 @@ class Roster:
         if self.types is not None:
             columns["type"] = np.resize(self.types, vehicles)
         if self.table is not None and "name" in self.table:
-            columns["name"] = np.resize(cells(self.table, "name").fillna("").to_numpy(), vehicles)
+            columns["name"] = np.resize(text_of(self.table, "name").fillna("").to_numpy(), vehicles)
         traits = self.of(vehicles)
         columns["cost_per_km"], columns["speed_factor"] = traits["cost_per_km"], 1 / traits["pace"]
         if np.isfinite(traits["full_m"]).any():
@@ -76,17 +78,16 @@ class Roster:
 
 def roster_of(fleet: Mixed, cost_per_km: float, hours: Span, *, daily: bool) -> Roster:
     """Lay out a scenario's fleet for the clock times `hours`. With `daily`, shifts recur."""
-    usual = {"cost_per_km": cost_per_km} | _stated(fleet, fleet.TRAITS)
+    usual: dict[str, Any] = {"cost_per_km": cost_per_km} | _stated(fleet, fleet.TRAITS)
     kinds = {kind.name.casefold(): usual | _stated(kind, fleet.TRAITS) for kind in fleet.types}
     table, names = None, [kind.name for kind in fleet.types]
     if fleet.file:
         table, rows, places, which = read_vehicles(fleet.file)
         names = [row.pop("type", "") for row in rows]
         models = [
-            _listed(fleet, row, place, kinds, name)
+            usual | _listed(fleet, row, place, kinds, name)
             for row, place, name in zip(rows, places, names, strict=True)
         ]
-        models = [usual | model for model in models]
     else:
         models = list(kinds.values()) or [usual]
         which = _interleaved([kind.count for kind in fleet.types] or [1])
@@ -122,7 +123,7 @@ def _listed(
         raise InputError(f"{place}: type '{name}' is not in fleet.types. {suggest(name, kinds)}")
     if "seats" in fleet.TRAITS.model_fields and "capacity" in row:
         row.setdefault("seats", row.pop("capacity"))
-    own = _stated(validate(fleet.TRAITS, row, lambda _: place), fleet.TRAITS)
+    own = _stated(validate(fleet.TRAITS, row, place), fleet.TRAITS)
     if "shifts" in own:
         own |= {"own": own["shifts"], "shifts": ()}
     return kinds.get(name.casefold(), {}) | own

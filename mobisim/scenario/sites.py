@@ -1,5 +1,6 @@
 """A place that a scenario names, such as a depot or a charger."""
 
+from collections.abc import Sequence
 from typing import Annotated, Self
 
 import numpy as np
@@ -23,17 +24,21 @@ class Site(Section):
         return self
 
 
-def node_of(site: Site, roads: Roads, snap_m: float, source: str) -> int:
-    """Return a site's node. `source` says where the site was written."""
-    if site.node is None:
-        node = roads.snap(np.array([[site.lon, site.lat]]), snap_m)[0]
+def nodes_of(
+    sites: Sequence[Site], sources: Sequence[str], roads: Roads, snap_m: float
+) -> np.ndarray:
+    """Return each site's node. `sources` say where each was written."""
+    nodes = roads.find(np.array([site.node or 0 for site in sites], np.int64))
+    if placed := [row for row, site in enumerate(sites) if site.node is None]:
+        lonlat = np.array([(sites[row].lon, sites[row].lat) for row in placed])
+        nodes[placed] = roads.snap(lonlat, snap_m)
+    if (nodes == NO_NODE).any():
+        site = sites[row := int(nodes.argmin())]
         problem = (
             f"no road lies within {snap_m:g} m of lon {site.lon}, lat {site.lat}. "
             "Are the two swapped?"
+            if site.node is None
+            else f"node {site.node} is not in the strongly connected part of the road network."
         )
-    else:
-        node = roads.find(np.array([site.node]))[0]
-        problem = f"node {site.node} is not in the strongly connected part of the road network."
-    if node == NO_NODE:
-        raise InputError(f"{source}: {problem}")
-    return int(node)
+        raise InputError(f"{sources[row]}: {problem}")
+    return nodes

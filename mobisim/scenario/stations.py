@@ -1,5 +1,7 @@
 """A scenario's chargers, on its roads."""
 
+from collections.abc import Iterator
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +11,7 @@ from mobisim.demand.tables import checked_numbers, read_table, where
 from mobisim.errors import InputError
 from mobisim.network.roads import Roads
 from mobisim.scenario.electric_settings import MAX_CHARGERS, Charger, Charging
-from mobisim.scenario.sites import node_of
+from mobisim.scenario.sites import nodes_of
 from mobisim.scenario.travel import Travel
 from mobisim.scenario.validation import validate
 
@@ -45,11 +47,13 @@ class Stations(NamedTuple):
 
 def stations_of(charging: Charging, roads: Roads, travel: Travel, snap_m: float) -> Stations:
     """Put a scenario's chargers on their nodes."""
-    listed = [(charger, "charging.chargers") for charger in charging.chargers]
-    listed += _read(charging) if charging.file else []
-    node = np.array([node_of(charger, roads, snap_m, place) for charger, place in listed], np.int32)
-    power_kw = np.array([charger.power_kw or charging.power_kw for charger, _ in listed], float)
-    first_plug = np.cumsum([0, *(charger.plugs or charging.plugs for charger, _ in listed)])
+    chargers, sources = list(charging.chargers), ["charging.chargers"] * len(charging.chargers)
+    for source, values in _rows(charging.file) if charging.file else ():
+        chargers.append(validate(Charger, values, source))
+        sources.append(source)
+    node = nodes_of(chargers, sources, roads, snap_m)
+    power_kw = np.array([charger.power_kw or charging.power_kw for charger in chargers], float)
+    first_plug = np.cumsum([0, *(charger.plugs or charging.plugs for charger in chargers)])
     middles = (np.arange(CURVE_POINTS - 1) + 0.5) / (CURVE_POINTS - 1)
     power = np.interp(middles, np.linspace(0, 1, len(charging.curve)), charging.curve)
     hours_to = np.r_[0, np.cumsum(1 / power)] / (CURVE_POINTS - 1)
@@ -68,9 +72,8 @@ def _reserve_m(chargers: np.ndarray, roads: Roads, travel: Travel) -> np.ndarray
     return travel.distances.between(np.arange(len(roads)), nearest)
 
 
-def _read(charging: Charging) -> list[tuple[Charger, str]]:
-    path = charging.file
-    assert path
+def _rows(path: Path) -> Iterator[tuple[str, dict[str, float]]]:
+    """Yield where each of a file's chargers is written, and its cells that are filled."""
     table = read_table(path, ALIASES)
     if not 1 <= len(table) <= MAX_CHARGERS:
         raise InputError(
@@ -78,11 +81,6 @@ def _read(charging: Charging) -> list[tuple[Charger, str]]:
             "columns lon and lat, or node."
         )
     columns = {name: checked_numbers(table, path, name, optional=True) for name in table}
-    chargers = []
     for row in range(len(table)):
-        place = where(table, path, row)
-        values = {
-            name: column[row] for name, column in columns.items() if column[row] == column[row]
-        }
-        chargers.append((validate(Charger, values, lambda _, place=place: place), place))  # type: ignore[misc]
-    return chargers
+        cells = {name: column[row] for name, column in columns.items() if not np.isnan(column[row])}
+        yield where(table, path, row), cells

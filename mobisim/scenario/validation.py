@@ -11,9 +11,9 @@ M = TypeVar("M", bound=BaseModel)
 
 
 def validate(
-    model: type[M], values: Mapping[str, Any], source_of: Callable[[str], str], prefix: str = ""
+    model: type[M], values: Mapping[str, Any], source: str | Callable[[str], str], prefix: str = ""
 ) -> M:
-    """Build `model` from `values`. `source_of` says where a dotted key was written."""
+    """Build `model` from `values`. `source` says where they, or a dotted key, were written."""
     try:
         return model.model_validate(values)
     except ValidationError as error:
@@ -30,9 +30,11 @@ def validate(
         else:
             reason = first["msg"].removeprefix("Value error, ")
             value = "" if isinstance(first["input"], Mapping) else f" is '{first['input']}'"
-            problem = f"{key or 'settings'}{value}: {reason[0].lower()}{reason[1:]}"
+            subject = f"{key}{value}: " if path else ""  # a fault that spans keys names its own
+            problem = f"{subject}{reason[0].lower()}{reason[1:]}"
             problem += "" if problem.endswith((".", "?")) else "."
-        raise InputError(f"{source_of(key)}: {problem}") from error
+        where = source if isinstance(source, str) else source(key)
+        raise InputError(f"{where}: {problem}") from error
 
 
 def _section(model: type[BaseModel], name: str) -> type[BaseModel] | None:

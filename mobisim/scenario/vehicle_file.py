@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from mobisim.demand.tables import checked_numbers, is_blank, read_table, refuse, where
+from mobisim.demand.tables import checked_numbers, is_blank, read_table, refuse, text_of, where
 from mobisim.errors import InputError
 from mobisim.network.roads import NO_NODE, Roads
 from mobisim.scenario.values import MAX_VEHICLES
@@ -37,7 +37,6 @@ ALIASES = {
     "lat": ("latitude", "start_lat"),
     "depot": (),
 }
-TOTAL = r"\s*(grand |sub)?(totals?|sum)\W*"  # a spreadsheet's row, and no vehicle
 
 
 class Listed(NamedTuple):
@@ -60,7 +59,7 @@ def read_vehicles(path: Path) -> Listed:
     traits = pd.DataFrame(
         {name: checked_numbers(table, path, name, optional=True) for name in NUMBERS}, table.index
     )
-    traits["type"] = cells(table, "type")
+    traits["type"] = text_of(table, "type")
     traits["shifts"] = _spans(table, path, "shift", "shift")
     traits["breaks"] = _spans(table, path, "breaks", "break")
     which = traits.groupby(list(traits), dropna=False, sort=False).ngroup().to_numpy()
@@ -92,18 +91,10 @@ def start_nodes(table: pd.DataFrame, path: Path, roads: Roads, snap_m: float) ->
     return nodes
 
 
-def cells(table: pd.DataFrame, name: str) -> pd.Series:
-    """Return a column as trimmed text, missing where it is blank or absent."""
-    column = table.get(name, pd.Series(index=table.index)).astype("string").str.strip()
-    return column.mask(is_blank(table, name))
-
-
 def _table(path: Path) -> pd.DataFrame:
     table = read_table(path, ALIASES)
     if not len(table.columns):
         raise InputError(f"{path}: no column is known. Use some of {', '.join(ALIASES)}.")
-    is_total = table.iloc[:, 0].astype("string").str.fullmatch(TOTAL, case=False, na=False)
-    table = table[~is_total.to_numpy(bool)]
     filled = np.sum([~is_blank(table, name) for name in table], axis=0)
     if len(table) > 1 and filled[-1] == 1 < filled[:-1].min():
         raise InputError(
@@ -116,8 +107,8 @@ def _table(path: Path) -> pd.DataFrame:
 
 
 def _spans(table: pd.DataFrame, path: Path, whole: str, prefix: str) -> pd.Series:
-    start, end = (cells(table, f"{prefix}_{side}") for side in ("start", "end"))
+    start, end = (text_of(table, f"{prefix}_{side}") for side in ("start", "end"))
     for side, own, other in ("start", start, end), ("end", end, start):
         faulty = (own.isna() & other.notna()).to_numpy()
         refuse(table, path, faulty, f"{prefix}_{side}", "Give both a start and an end.")
-    return cells(table, whole).fillna(start + "-" + end)
+    return text_of(table, whole).fillna(start + "-" + end)

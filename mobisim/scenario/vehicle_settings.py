@@ -5,6 +5,7 @@ from typing import Annotated, Any, ClassVar, Self
 
 from pydantic import BeforeValidator, Field, PlainSerializer, ValidationError, model_validator
 
+from mobisim.network.speeds import DAY_S
 from mobisim.scenario.values import (
     MAX_VEHICLES,
     File,
@@ -17,8 +18,6 @@ from mobisim.scenario.values import (
 )
 from mobisim.scenario.vehicle_file import count_vehicles
 
-DAY_S = 86400
-
 
 def _span(value: object) -> tuple[int, int]:
     ends = re.split(r"\s*(?:-|\u2013|to)\s*", str(value).strip())
@@ -27,7 +26,7 @@ def _span(value: object) -> tuple[int, int]:
     start_s, end_s = map(clock_s, ends)
     if start_s == end_s or start_s >= end_s + DAY_S:
         raise ValueError("it must end after it starts")
-    return start_s, end_s + DAY_S * (end_s < start_s)  # as in 22:00-6:00
+    return start_s, end_s + int(DAY_S) * (end_s < start_s)  # as in 22:00-6:00
 
 
 Span = Annotated[

@@ -91,3 +91,29 @@ def test_made_up_days_ask_for_what_the_fleet_could_about_serve(town):
     loads = [day.direct_m.sum() / 10 / (50 * 86400) for day in days]
     assert loads == pytest.approx([0.8] * 5, rel=0.1)
     assert len({np.bincount(day.requests.origin).argmax() for day in days}) > 1
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("400", "many", "line 2: requests is 'many'"),
+        ("180", "30", "line 3: end_min is '30'. Give a minute after start_min"),
+        ("e,w", "e,north", "line 3: destination_zone is 'north'. That is not a zone"),
+    ],
+)
+def test_a_bad_rate_is_an_error_that_names_its_line(town, two_zones, old, new, message):
+    town.table(RATES.replace(old, new), "rates.csv")
+    with pytest.raises(InputError, match=message):
+        two_zones().day(Draw(0))
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+@pytest.mark.parametrize(
+    ("first", "message"), [('"0"', "no zone has an outline"), ("NaN", "not a readable file")]
+)
+def test_zones_that_cannot_be_drawn_are_refused(town, two_zones, first, message):
+    outline = f'{{"type": "Polygon", "coordinates": [[[{first}, 0], [1, 0], [1, 1], [0, 0]]]}}'
+    zone = f'{{"type": "Feature", "properties": {{"id": "W"}}, "geometry": {outline}}}'
+    path = town.table(f'{{"type": "FeatureCollection", "features": [{zone}]}}', "zones.geojson")
+    with pytest.raises(InputError, match=f"zones.geojson: {message}"):
+        two_zones(zones=path).day(Draw(0))

@@ -184,3 +184,20 @@ def test_bad_settings_are_refused(make, busy, name, kind, options, message):
 def test_a_bad_reset_is_refused(make, busy, given):
     with pytest.raises(InputError, match=next(iter(given))):
         make("Delivery", busy("Delivery")).unwrapped.reset(**given)
+
+
+@pytest.mark.parametrize("battery_kwh", [0, 20])
+def test_repositioning_pays_each_vehicles_own_costs(make, town, play, battery_kwh):
+    types = [{"name": "car", "cost_per_km": 0.1}, {"name": "van", "cost_per_km": 2}]
+    scenario = town.scenario(
+        [(0, 0, 2, 10), (0, 9, 6, 10)],
+        vehicles=(0, 9),
+        demand={"end": "1:00"},
+        fleet={"types": types, "battery_kwh": battery_kwh},
+        charging={"chargers": [{"node": 0}], "idle_threshold": 0},
+    )
+    env = make("Reposition", scenario, evaluate=True)
+    _, rewards, kpis = play(env, lambda _: np.zeros(env.action_space.shape))
+    energy_cost = 5 * 0.2 * 0.2 if battery_kwh else 0
+    assert sum(rewards[:-1]) == pytest.approx(20 - 2 * 0.1 - 3 * 2)
+    assert sum(rewards) == pytest.approx(13.8 - energy_cost) == kpis["profit"]

@@ -1,9 +1,12 @@
 import numpy as np
 import pytest
+from towns import order
 
 import mobisim
-from mobisim import InputError, PolicyError, Weights
+from mobisim import InputError, PolicyError, Weights, policies
 from mobisim.paths import bundled
+from mobisim.policies.choice import chosen
+from mobisim.policies.registry import BUILT_IN, Entry
 
 EXAMPLE = f"{bundled('policies') / 'example.py'}:NetFare"
 PLAIN = """
@@ -61,3 +64,75 @@ def test_check_policy_passes_the_example_and_catches_unseeded_chance():
     assert mobisim.check_policy(EXAMPLE).kpis["served"] > 0
     with pytest.raises(PolicyError, match=r"view\.rng"):
         mobisim.check_policy(Unseeded())
+
+
+@pytest.mark.parametrize(
+    ("mover", "option", "message"),
+    [
+        ("reactive", "evry_s", "unknown key"),
+        ("cdqn", "evry_s", "unknown key"),
+        ("cdqn", "seed", ""),
+    ],
+)
+def test_a_movers_option_is_named_as_it_was_given(town, mover, option, message):
+    key = f"policy.reposition.{option}"
+    with pytest.raises(InputError, match=f"Policy {mover}: {message}.*{key}"):
+        mobisim.run(town.scenario([(0, 1, 2)]), f"km+{mover}", overrides={key: "many"})
+
+
+def test_a_trained_folder_may_lie_under_the_home_folder(monkeypatch):
+    monkeypatch.setenv("HOME", str(bundled("policies")))
+    assert chosen("~/pomo/cvrp20", {}, "delivery").folder == bundled("policies") / "pomo" / "cvrp20"
+
+
+def test_weights_given_as_an_option_are_known_to_studies():
+    folder = bundled("policies") / "pomo" / "cvrp20"
+    trained = chosen("eas", {"weights": str(folder)}, "delivery").weights(None)
+    assert trained.record.customers == 20
+
+
+NEWCOMERS = """
+from mobisim import Chosen, Moves, Routes
+from mobisim.policies.routing.solver import Solver
+
+class Hailing:
+    def dispatch(self, view):
+        return Chosen([0])
+
+class Pooling:
+    def pool(self, view):
+        return Routes({})
+
+class Moving:
+    def reposition(self, view):
+        return Moves([], [])
+
+class Delivering:
+    def deliver(self, view):
+        return Chosen([0])
+
+class Solving(Solver):
+    def solve(self, problems, seed):
+        return [[[c + 1] for c in range(vrp.customers)] for vrp in problems]
+"""
+
+
+@pytest.mark.parametrize(
+    ("kind", "cls", "spelled", "served"),
+    [
+        ("taxi", "Hailing", "new", 1),
+        ("taxi", "Pooling", "new", 0),
+        ("repositioning", "Moving", "km+new", 1),
+        ("delivery", "Delivering", "new", 1),
+        ("delivery", "Solving", "new", 1),
+    ],
+)
+def test_a_built_in_policy_needs_one_file_and_one_line(
+    town, monkeypatch, kind, cls, spelled, served
+):
+    (town.folder / "newcomers.py").write_text(NEWCOMERS)
+    monkeypatch.setattr(policies, "__path__", [*policies.__path__, str(town.folder)])
+    monkeypatch.setitem(BUILT_IN[kind], "new", Entry(f"newcomers:{cls}", "A newcomer"))
+    scenario = town.deliveries([order(3)]) if kind == "delivery" else town.scenario([(0, 1, 2)])
+    assert mobisim.run(scenario, spelled).kpis["served"] == served
+    assert "A newcomer" in mobisim.list()["policies"]["new"]

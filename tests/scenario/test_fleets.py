@@ -140,3 +140,19 @@ def test_a_fairness_weight_evens_out_incomes(town, policy):
     options = {"policy_tuning_generations": 0} if policy == "myopic" else {}
     plain, fair = (run(busy(town), policy, policy_fairness=w, **options).kpis for w in (0, 2))
     assert fair["income_gini"] < plain["income_gini"] / 2
+
+
+def test_a_fault_that_spans_a_rows_cells_names_the_row_alone(town):
+    town.table("lon,lat\n0,0\n0,\n", "chargers.csv")
+    with pytest.raises(InputError, match=r"chargers.csv, line 3: give lon and lat, or node\.$"):
+        run(town.scenario([(0, 0, 1)], charging={"file": "chargers.csv"}))
+
+
+def test_each_depots_drones_take_the_shifts_in_turn(town):
+    drones = {"size": 5, "shifts": ["7:00-12:00", "22:00-2:00"], "capacity": 3}
+    path = town.deliveries([order(3)], depots=(0, 9), demand={"start": "8:00"}, drones=drones)
+    crews = DeliveryWorld(load_scenario(path)).crews[1:]
+    early, late = (0, 4 * 3600), (14 * 3600, 18 * 3600)
+    assert crews[["ready_s", "end_s"]].tolist() == [early, early, late, late, early]
+    assert crews["home"].tolist() == [0, 9, 0, 9, 0]
+    assert set(crews["capacity"]) == {3}

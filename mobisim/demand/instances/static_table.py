@@ -73,9 +73,8 @@ def _name_unused_columns(path: Path) -> None:
 
 def _depot_first(table: pd.DataFrame, path: Path) -> pd.DataFrame:
     """The depot is the row that is called so, or else the first."""
-    marked = np.zeros(len(table), bool)
-    for column in [name for name in ("kind", "id") if name in table]:
-        marked |= table[column].astype("string").str.strip().str.lower().isin(["depot"]).to_numpy()
+    labels = (tables.text_of(table, name).str.lower() for name in ("kind", "id"))
+    marked = np.logical_or.reduce([label.isin(["depot"]) for label in labels])
     if marked.sum() > 1:
         raise InputError(f"{tables.where(table, path, np.flatnonzero(marked)[1])}: a second depot.")
     table = table.iloc[np.argsort(~marked, kind="stable")]

@@ -1,14 +1,17 @@
 """Run a delivery learner's rounds."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any, TypeVar
 
 import numpy as np
 import torch
 
 from mobisim.engine.delivery.decisions import DeliveryPolicy
+from mobisim.learning.delivery.paired_td import PairedTD
+from mobisim.learning.delivery.plays import NewExplorer, play_paired
 from mobisim.learning.delivery.practice import DeliveryPractice
-from mobisim.learning.devices import device_name
+from mobisim.learning.devices import device_name, pick_device
 from mobisim.learning.networks import weights_of
 from mobisim.learning.rounds import Course, Learner, run_rounds
 from mobisim.learning.trainable import Fit, Job
@@ -48,3 +51,15 @@ def learn(
         checkpoint=job.checkpoint("learner.pt"),
     )
     return best.fit(settings.rounds)
+
+
+def learn_paired(
+    job: Job[DeliveryPractice[Any]],
+    network: torch.nn.Module,
+    explorer: NewExplorer,
+    policy: Callable[[Weights], DeliveryPolicy],
+) -> Fit:
+    """Train `network` by `PairedTD` on the days that `explorer` plays."""
+    settings, device = job.practice.settings, pick_device(job.device)
+    learner, collect = PairedTD(network, settings, device), partial(play_paired, explorer, settings)
+    return learn(job, learner, collect, policy, plays=settings.plays, device=device)

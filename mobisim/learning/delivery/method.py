@@ -21,8 +21,8 @@ CELL_M = 400.0
 # Shipped weights serve up to this ratio of orders a vehicle, and this difference in dynamism.
 LOAD_RATIO, DOD_GAP = 1.35, 0.21
 FREE_KEYS = (
-    *(f"network.{key}" for key in ("file", "place", "grid", "snap_m", "delay_cv")),
-    *(f"network.{server}_url" for server in ("nominatim", "overpass")),
+    *(f"network.{key}" for key in ("file", "place", "box", "grid", "snap_m", "delay_cv")),
+    *(f"network.{server}_url" for server in ("nominatim", "overpass", "tlc")),
     *(f"demand.{key}" for key in ("orders", "history", "per_day", "dod", "timezone")),
     "fleet.size",
     "drones.size",
@@ -58,7 +58,7 @@ class Setting(Section):
 
     def difference(self, other: "Setting") -> str | None:
         """Return a key in which the rules differ."""
-        keys = self.rules.keys() | other.rules.keys()
+        keys = (self.rules.keys() | other.rules.keys()) - set(FREE_KEYS)
         if self.orders is None:
             keys -= DRAWING_KEYS
         return next(
@@ -161,6 +161,6 @@ class DeliveryMethod(Trainable):
         if not world.knows_demand:
             raise InputError(
                 f"Policy {name} has no weights for this scenario, and never trains on the day that "
-                "it is judged on. Add past days as demand.history, or use a policy that fits as "
-                "it is: myopic, myopic-sa, msa, hindsight."
+                "it is judged on. Add past days as demand.history, or use a policy that needs no "
+                "training, such as myopic-sa."
             )

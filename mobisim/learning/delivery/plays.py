@@ -1,13 +1,14 @@
 """The experience that `paired_td` learns from, and its options. Workers need no torch for it."""
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from pydantic import Field
 
 from mobisim.engine.delivery.decisions import DeliveryPolicy
-from mobisim.learning.delivery.practice import DeliverySchedule, play
+from mobisim.learning.delivery.practice import DeliverySchedule, play, world_for
+from mobisim.scenario.delivery.settings import DeliveryScenario
 from mobisim.scenario.delivery.world import DeliveryWorld
 from mobisim.scenario.draws import Draw, Stream
 
@@ -17,6 +18,8 @@ Play = tuple[Sequence[np.ndarray], Sequence[float]]
 class PairedTraining(DeliverySchedule):
     """The options of learners that use `PairedTD`."""
 
+    rounds: int = Field(120, ge=0)
+    validate_every: int = Field(10, ge=1)
     plays: int = Field(4, ge=2, le=64)
     hidden: int = Field(64, ge=8, le=1024, multiple_of=8)
     discount: float = Field(1.0, gt=0, le=1)  # for each decision
@@ -51,16 +54,25 @@ class Explorer(DeliveryPolicy, Protocol):
         ...
 
 
+# Makes one from the settings, the world, the weights, the share of training done and a generator.
+NewExplorer = Callable[
+    [Any, DeliveryWorld, dict[str, np.ndarray], float, np.random.Generator], Explorer
+]
+
+
 def play_paired(
-    world: DeliveryWorld,
+    explorer: NewExplorer,
+    settings: PairedTraining,
+    scenario: DeliveryScenario,
     draws: Sequence[Draw],
-    plays: int,
-    explorer: Callable[[np.random.Generator], Explorer],
+    weights: dict[str, np.ndarray],
+    progress: float,
 ) -> Plays:
     """Play each day several times, and join the days a step at a time."""
-    days = []
+    world, days = world_for(scenario), []
     for draw in draws:
-        explorers = [explorer(rng) for rng in draw.rng(Stream.POLICY).spawn(plays)]
+        rngs = draw.rng(Stream.POLICY).spawn(settings.plays)
+        explorers = [explorer(settings, world, weights, progress, rng) for rng in rngs]
         for policy in explorers:
             play(world, draw, policy)
         days.append([policy.noted() for policy in explorers])

@@ -70,6 +70,17 @@ def search(view: DeliveryView, settings: Annealing, value: RouteValue = NO_VALUE
     return improve(view.problem, view.plans, view.open, moves, settings.heat, view.rng, value)
 
 
+def inserted(view: DeliveryView, plans: Plans, orders: np.ndarray) -> Plans:
+    """Return a copy of `plans` with those of `orders` that pay, each where it costs least."""
+    return improve(view.problem, plans, orders, 0, 0.0, view.rng)
+
+
+def planned_orders(plans: Plans) -> np.ndarray:
+    """Return the order of every stop that is not a loading."""
+    in_use = np.arange(plans.stops.shape[1]) < plans.length[:, None]
+    return plans.stops[in_use & (plans.stops >= 0)]
+
+
 def changed_routes(view: DeliveryView, plans: Plans) -> dict[int, np.ndarray]:
     """Return the routes of `plans` that are not the view's."""
     old = view.plans

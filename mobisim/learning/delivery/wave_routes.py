@@ -6,7 +6,7 @@ import numpy as np
 
 from mobisim.engine.delivery.decisions import Routes
 from mobisim.engine.delivery.views import DeliveryView
-from mobisim.learning.delivery.search import improve
+from mobisim.learning.delivery.search import inserted
 from mobisim.solvers.waves import Effort, WaveRouter
 
 # More than this many iterations for each order gain nothing worth their time.
@@ -19,7 +19,7 @@ def route_wave(
     """Route `orders` on unused vehicles, with cheapest insertion to fall back on."""
     if not len(orders):
         return Routes({})
-    plans = improve(view.problem, view.plans, orders, 0, 0.0, view.rng)
+    plans = inserted(view, view.plans, orders)
     row_of = {order: row for row, order in enumerate(orders.tolist())}
     used = np.flatnonzero(plans.length).tolist()
     routes = [[row_of[stop] for stop in plans.route(v).tolist() if stop >= 0] for v in used]

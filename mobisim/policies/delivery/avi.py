@@ -25,10 +25,8 @@ from mobisim.learning.trainable import Fit, Job
 from mobisim.scenario.delivery.settings import DeliveryScenario
 from mobisim.scenario.draws import Draw, Purpose
 
-MINUTE_S = 60.0
-MOST_TICKS = 1024
-# Spare time that would have gone unused is free. The table cannot see that,
-# so its weight is tuned.
+SHORTEST_TICK_S, MOST_TICKS = 60.0, 1024
+# Spare time that would have gone unused is free. The table cannot see that, so its weight is tuned.
 TRUSTS = (0.1, 0.2, 0.3, 0.45, 0.7, 1.0)
 # Where shifts do not end, spare time is counted until this long after the last order.
 AFTER_S = 14400.0
@@ -147,7 +145,7 @@ class AVI(DeliveryMethod):
         from mobisim.learning.delivery.lookup_table import TableLearner
 
         span_s = max(world.horizon_s for world in job.practice.worlds) + AFTER_S
-        tick_s = max(MINUTE_S, span_s / MOST_TICKS)
+        tick_s = max(SHORTEST_TICK_S, span_s / MOST_TICKS)
         settings = job.practice.settings
         learner = TableLearner(
             int(span_s / tick_s), tick_s, settings.splits, settings.split_threshold

@@ -12,18 +12,15 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from pydantic import Field
 
 from mobisim.engine.delivery.decisions import Routes
 from mobisim.engine.delivery.views import DeliveryView
 from mobisim.learning.delivery.method import DeliveryMethod
-from mobisim.learning.delivery.plays import PairedTraining, Play, Plays, play_paired
-from mobisim.learning.delivery.practice import DeliveryPractice, world_for
+from mobisim.learning.delivery.plays import PairedTraining, Play
+from mobisim.learning.delivery.practice import DeliveryPractice
 from mobisim.learning.delivery.search import Annealing, Moves, Searching, changed_routes, search
 from mobisim.learning.trainable import Fit, Job
-from mobisim.scenario.delivery.settings import DeliveryScenario
 from mobisim.scenario.delivery.world import DeliveryWorld
-from mobisim.scenario.draws import Draw
 from mobisim.solvers.problem import Desk
 from mobisim.solvers.route_value import RouteValue, survey
 
@@ -34,8 +31,6 @@ AFTER_S = 7200.0
 
 
 class Training(PairedTraining):
-    rounds: int = Field(120, ge=0)
-    validate_every: int = Field(10, ge=1)
     training_moves: Moves = 100
 
 
@@ -62,14 +57,15 @@ class _Explorer(GuidedAnnealing):
 
     def __init__(
         self,
+        settings: Training,
+        world: DeliveryWorld,
         weights: dict[str, np.ndarray],
-        moves: int,
-        share: float,
-        orders_a_day: float,
+        progress: float,
         rng: np.random.Generator,
     ) -> None:
-        super().__init__(weights, Annealing(moves=moves))
-        self.share, self.orders_a_day, self.rng = share, orders_a_day, rng
+        super().__init__(weights, Annealing(moves=settings.training_moves))
+        self.share = settings.exploration * (1 - 0.7 * progress)
+        self.orders_a_day, self.rng = world.orders_a_day, rng
         self.features: list[np.ndarray] = []
         self.costs: list[float] = []
 
@@ -95,19 +91,6 @@ class _Explorer(GuidedAnnealing):
         return self.features, [*self.costs[1:], 0.0]
 
 
-def _collect(
-    settings: Training,
-    scenario: DeliveryScenario,
-    draws: list[Draw],
-    weights: dict[str, np.ndarray],
-    progress: float,
-) -> Plays:
-    share = settings.exploration * (1 - 0.7 * progress)
-    world = world_for(scenario)
-    explore = partial(_Explorer, weights, settings.training_moves, share, world.orders_a_day)
-    return play_paired(world, draws, settings.plays, explore)
-
-
 def _unit(world: DeliveryWorld) -> float:
     """Return the scale of one decision's effect: an order refused, or an hour's worth of cost."""
     rules = world.city.rules
@@ -121,21 +104,13 @@ class DRLSA(DeliveryMethod):
     TRAINING, RUNNING = Training, Annealing
 
     def learn(self, job: Job[DeliveryPractice[Any]]) -> Fit:
-        from mobisim.learning.delivery.course import learn
+        from mobisim.learning.delivery.course import learn_paired
         from mobisim.learning.delivery.networks import RouteNetwork
-        from mobisim.learning.delivery.paired_td import PairedTD
-        from mobisim.learning.devices import pick_device
 
-        settings, device = job.practice.settings, pick_device(job.device)
+        settings = job.practice.settings
         network = RouteNetwork(settings.hidden, _unit(job.practice.worlds[0]), settings.seed)
-        return learn(
-            job,
-            PairedTD(network, settings, device),
-            partial(_collect, settings),
-            partial(GuidedAnnealing, settings=Annealing(moves=settings.training_moves)),
-            plays=settings.plays,
-            device=device,
-        )
+        policy = partial(GuidedAnnealing, settings=Annealing(moves=settings.training_moves))
+        return learn_paired(job, network, _Explorer, policy)
 
     def policy(self, weights: dict[str, np.ndarray], running: Annealing) -> GuidedAnnealing:
         return GuidedAnnealing(weights, running)

@@ -27,6 +27,7 @@ from mobisim.learning.delivery.search import (
     changed_routes,
     empty_problem,
     improve,
+    planned_orders,
 )
 from mobisim.scenario.delivery.area import Area
 from mobisim.scenario.values import Seconds
@@ -81,8 +82,7 @@ class MSA(Searching):
         moves = self.moves * len(view.open)
         plans = improve(problem, view.plans, view.open, moves, self.heat, view.rng)
         ahead_s = _usual_ahead_s(view) if self.ahead_s is None else self.ahead_s
-        planned = plans.stops[np.arange(plans.stops.shape[1]) < plans.length[:, None]]
-        unplaced = np.setdiff1d(view.open, planned)
+        unplaced = np.setdiff1d(view.open, planned_orders(plans))
         solved = (
             self._solve(view, problem, plans, unplaced, ahead_s) for _ in range(self.scenarios)
         )

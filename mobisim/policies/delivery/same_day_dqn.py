@@ -6,7 +6,6 @@ Departures from the paper: targets are Q(λ) returns, compared between plays of 
 the vehicles' times enter as quantiles, so that one network serves nearby fleet sizes.
 """
 
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -17,22 +16,19 @@ from mobisim.engine.decisions import Chosen
 from mobisim.engine.delivery.views import DeliveryView
 from mobisim.learning.delivery.drones import Options, options_of
 from mobisim.learning.delivery.method import DeliveryMethod
-from mobisim.learning.delivery.plays import PairedTraining, Play, Plays, play_paired
-from mobisim.learning.delivery.practice import DeliveryPractice, world_for
+from mobisim.learning.delivery.plays import PairedTraining, Play
+from mobisim.learning.delivery.practice import DeliveryPractice
 from mobisim.learning.trainable import Fit, Job
-from mobisim.scenario.delivery.settings import DeliveryScenario
-from mobisim.scenario.draws import Draw
+from mobisim.network.speeds import HOUR_S
+from mobisim.scenario.delivery.world import DeliveryWorld
 
 REFUSE, VAN, DRONE = range(CHOICES := 3)
 PATTERNS = 4
 QUANTILES = np.linspace(0, 1, 4)
 FEATURES = 6 + 3 * len(QUANTILES)
-HOUR_S = 3600.0
 
 
 class Training(PairedTraining):
-    rounds: int = Field(120, ge=0)
-    validate_every: int = Field(10, ge=1)
     orders_per_round: int = Field(16_000, ge=1, le=10**7)
     validation_orders: int = Field(20_000, ge=1, le=10**7)
     exploration: float = Field(0.2, ge=0, le=1)
@@ -85,9 +81,16 @@ def _answer(options: Options, choice: int) -> Chosen:
 class _Explorer(QPolicy):
     replans = True  # every play must have a step for every order
 
-    def __init__(self, weights: dict[str, np.ndarray], share: float, rng: np.random.Generator):
+    def __init__(
+        self,
+        settings: Training,
+        world: DeliveryWorld,
+        weights: dict[str, np.ndarray],
+        progress: float,
+        rng: np.random.Generator,
+    ) -> None:
         super().__init__(weights)
-        self.share, self.rng = share, rng
+        self.share, self.rng = settings.exploration * (1 - 0.9 * progress), rng
         self.inputs: list[np.ndarray] = []
         self.costs: list[float] = []
 
@@ -107,33 +110,18 @@ class _Explorer(QPolicy):
         return self.inputs, self.costs
 
 
-def _collect(
-    settings: Training,
-    scenario: DeliveryScenario,
-    draws: list[Draw],
-    weights: dict[str, np.ndarray],
-    progress: float,
-) -> Plays:
-    share = settings.exploration * (1 - 0.9 * progress)
-    explore = partial(_Explorer, weights, share)
-    return play_paired(world_for(scenario), draws, settings.plays, explore)
-
-
 class SameDayDQN(DeliveryMethod):
     """Learns the networks of `QPolicy`."""
 
     TRAINING = Training
 
     def learn(self, job: Job[DeliveryPractice[Any]]) -> Fit:
-        from mobisim.learning.delivery.course import learn
+        from mobisim.learning.delivery.course import learn_paired
         from mobisim.learning.delivery.networks import ChoiceNetwork
-        from mobisim.learning.delivery.paired_td import PairedTD
-        from mobisim.learning.devices import pick_device
 
-        settings, device = job.practice.settings, pick_device(job.device)
+        settings = job.practice.settings
         network = ChoiceNetwork(FEATURES, PATTERNS, CHOICES, settings.hidden, settings.seed)
-        learner, collect = PairedTD(network, settings, device), partial(_collect, settings)
-        return learn(job, learner, collect, QPolicy, plays=settings.plays, device=device)
+        return learn_paired(job, network, _Explorer, QPolicy)
 
     def policy(self, weights: dict[str, np.ndarray], running: Any) -> QPolicy:
         return QPolicy(weights)

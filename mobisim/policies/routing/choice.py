@@ -10,6 +10,7 @@ from mobisim.learning.routing.trained import TrainedConstructor
 from mobisim.policies.options import checked
 from mobisim.policies.registry import SOLVERS, is_built_in, policy_class
 from mobisim.policies.routing.solver import Solver
+from mobisim.policies.weights import trained_folder
 
 
 def solver_for(policy: str | Path | Solver, options: Mapping[str, Any]) -> tuple[str, Solver]:
@@ -18,15 +19,14 @@ def solver_for(policy: str | Path | Solver, options: Mapping[str, Any]) -> tuple
         if options:
             raise InputError(f"The solver is already made, so policy.{min(options)} cannot be set.")
         return type(policy).__name__, policy
-    name, folder = str(policy), Path(policy).expanduser()
-    is_folder = isinstance(policy, Path) or (not is_built_in(name.lower()) and folder.is_dir())
-    name = read_settings(folder)["policy"] if is_folder else name
+    folder = trained_folder(policy)
+    name = read_settings(folder)["policy"] if folder else str(policy)
     name = name.lower() if is_built_in(name.lower()) else name
     if is_built_in(name) and name not in SOLVERS:
         raise InputError(f"Policy {name} does not solve static problems. {suggest('', SOLVERS)}")
     if not issubclass(solver_type := policy_class(name, "routing"), Solver):
         raise InputError(f"Policy {name} must subclass Solver; see docs/routing.md.")
     solver = checked(solver_type, options, name)
-    if is_folder:
+    if folder:
         solver.use(TrainedConstructor.load(folder))
     return name, solver

@@ -55,6 +55,10 @@ class Learned(Solver):
     def splits(self) -> bool:
         return self.split
 
+    @property
+    def weights_folder(self) -> Path | None:
+        return self.weights and self.weights.expanduser()
+
     def use(self, trained: TrainedConstructor) -> None:
         self._trained = trained
         self._networks.clear()
@@ -76,7 +80,9 @@ class Learned(Solver):
         return routes
 
     def _network(self, customers: int) -> Constructor:
-        folder = None if self._trained else self.weights or shipped_folder(self.FAMILY, customers)
+        folder = (
+            None if self._trained else self.weights_folder or shipped_folder(self.FAMILY, customers)
+        )
         if folder not in self._networks:
             if folder and (held := read_settings(folder)["policy"]) != self.FAMILY:
                 raise InputError(f"policy.weights holds {held}, where {self.FAMILY} is needed.")

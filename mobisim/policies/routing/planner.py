@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -10,10 +11,12 @@ from pydantic import create_model
 from mobisim.engine.delivery.decisions import Routes
 from mobisim.engine.delivery.views import DeliveryView
 from mobisim.errors import InputError
-from mobisim.learning.delivery.search import Searching, changed_routes, improve
+from mobisim.learning.delivery.search import Searching, changed_routes, inserted, planned_orders
+from mobisim.learning.routing.trained import TrainedConstructor
 from mobisim.policies.options import checked
 from mobisim.policies.routing.solver import Solver
-from mobisim.policies.routing.trips import Roster
+from mobisim.policies.routing.trips import TripSheet
+from mobisim.policies.weights import Pretrained
 from mobisim.progress import log
 from mobisim.scenario.delivery.area import Area
 from mobisim.solvers.problem import PICKUP, Plans
@@ -22,7 +25,7 @@ from mobisim.solvers.static.problem import MAX_CUSTOMERS
 NOTICE_S = 1.0  # trips are planned again within this long of a loading
 
 
-class Planner(Searching):
+class Planner(Searching, Pretrained):
     """The solver plans the orders known at the start, or each wave's; later ones are inserted.
 
     With `replan`, it also plans all that is not yet loaded whenever a vehicle is about to load,
@@ -44,6 +47,14 @@ class Planner(Searching):
         solver.prepare()
         return cls(solver, replan)
 
+    def stored(self, folder: Path | None) -> TrainedConstructor | None:
+        folder = folder or self.solver.weights_folder
+        return TrainedConstructor.load(folder) if folder else None
+
+    def use(self, trained: TrainedConstructor) -> None:
+        self.solver.use(trained)
+        self.solver.prepare()
+
     def start(self, city: Area) -> None:
         super().start(city)
         self.review_s, self._is_first = math.inf, True
@@ -55,13 +66,13 @@ class Planner(Searching):
                 "No order is known at the start, so nothing is solved. Set policy.replan=true."
             )
         self._is_first = False
-        plans = _with(view, view.plans, view.open)
+        plans = inserted(view, view.plans, view.open)
         if is_batch:
             plans = self._solved(view, plans) or plans
-        elif self.replan and (Roster(view, plans).loadings_s() <= view.now_s + NOTICE_S).any():
+        elif self.replan and (TripSheet(view, plans).loadings_s() <= view.now_s + NOTICE_S).any():
             plans = min(plans, self._solved(view, plans) or plans, key=lambda p: _cost(view, p))
         if self.replan:
-            loadings_s = Roster(view, plans).loadings_s()
+            loadings_s = TripSheet(view, plans).loadings_s()
             later_s = loadings_s[loadings_s > view.now_s + NOTICE_S]
             self.review_s = later_s.min(initial=math.inf) - NOTICE_S / 2
         return Routes(changed_routes(view, plans))
@@ -69,31 +80,22 @@ class Planner(Searching):
     def _solved(self, view: DeliveryView, plans: Plans) -> Plans | None:
         """Plan all that can still move. Return None if an accepted order would lose its place."""
         orders = view.problem.orders
-        wanted = np.union1d(_planned(plans), view.open)
+        wanted = np.union1d(planned_orders(plans), view.open)
         free = wanted[(orders["kind"][wanted] != PICKUP) & ~orders["aboard"][wanted]]
         if not view.city.rules.reassign:
             free = free[orders["vehicle"][free] < 0]
-        roster = Roster(view, plans, without=free)
+        sheet = TripSheet(view, plans, without=free)
         for depot in np.unique(orders["origin"][free]).tolist():
             own = free[orders["origin"][free] == depot]
             own = own[np.argsort(orders["due_s"][own], kind="stable")[:MAX_CUSTOMERS]]
-            if vrp := roster.problem_at(depot, own, self.solver.KEEPS_LIMITS):
+            if vrp := sheet.problem_at(depot, own, self.solver.KEEPS_LIMITS):
                 (routes,) = self.solver.solve([vrp], int(view.rng.integers(2**31)))
-                roster.deal(depot, [own[np.array(route) - 1].tolist() for route in routes])
-        accepted, plans = _planned(view.plans), roster.plans()
+                sheet.deal(depot, [own[np.array(route) - 1].tolist() for route in routes])
+        accepted, plans = planned_orders(view.plans), sheet.plans()
         for left_over in (accepted, view.open):
-            plans = _with(view, plans, np.setdiff1d(left_over, _planned(plans)))
-        return plans if np.isin(accepted, _planned(plans)).all() else None
-
-
-def _with(view: DeliveryView, plans: Plans, orders: np.ndarray) -> Plans:
-    return improve(view.problem, plans, orders, 0, 0.0, view.rng)
-
-
-def _planned(plans: Plans) -> np.ndarray:
-    in_use = np.arange(plans.stops.shape[1]) < plans.length[:, None]
-    return plans.stops[in_use & (plans.stops >= 0)]
+            plans = inserted(view, plans, np.setdiff1d(left_over, planned_orders(plans)))
+        return plans if np.isin(accepted, planned_orders(plans)).all() else None
 
 
 def _cost(view: DeliveryView, plans: Plans) -> float:
-    return Roster(view, plans).cost() - view.city.rules.rejection * len(_planned(plans))
+    return TripSheet(view, plans).cost() - view.city.rules.rejection * len(planned_orders(plans))

@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Annotated, ClassVar
 
 from pydantic import Field
@@ -35,6 +36,11 @@ class Solver(Section):
     def splits(self) -> bool:
         """Whether it may serve a customer over several visits."""
         return False
+
+    @property
+    def weights_folder(self) -> Path | None:
+        """The trained folder that its options name, if any."""
+        return None
 
     def use(self, trained: TrainedConstructor) -> None:
         """Take the weights of a trained folder."""

@@ -16,7 +16,7 @@ VANS_TRIED = 8  # for each trip, of those that are free soonest
 SAMPLE_M = 1000.0
 
 
-class Roster:
+class TripSheet:
     """A copy of each vehicle's route, `without` some orders, to which whole trips can be added."""
 
     def __init__(self, view: DeliveryView, plans: Plans, without: Iterable[int] = ()) -> None:

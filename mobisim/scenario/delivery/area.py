@@ -7,11 +7,10 @@ import numpy as np
 from mobisim.compiled import read_only
 from mobisim.demand.instances.instance import MINUTE_S, Instance
 from mobisim.network.distances import Distances
-from mobisim.network.plane import Plane
 from mobisim.network.roads import Roads
 from mobisim.network.speeds import Speeds
 from mobisim.scenario.delivery.settings import DeliveryScenario
-from mobisim.scenario.sites import node_of
+from mobisim.scenario.sites import nodes_of
 from mobisim.scenario.streets import load_roads
 from mobisim.scenario.travel import Travel, load_travel
 from mobisim.solvers.problem import Rules
@@ -53,6 +52,7 @@ def road_area(scenario: DeliveryScenario) -> Area:
     assert network  # the settings require it
     roads, streets = load_roads(network)
     travel = load_travel(scenario, roads)
+    depots = nodes_of(scenario.depots, ["depots"] * len(scenario.depots), roads, network.snap_m)
     idle_return = service.return_when_idle
     if idle_return is None:
         idle_return = scenario.demand.visit_share + scenario.demand.pickup_share < 1
@@ -70,12 +70,10 @@ def road_area(scenario: DeliveryScenario) -> Area:
     )
     return Area(
         roads.node_id,
-        read_only(Plane.around(roads.lonlat).to_metres(roads.lonlat)),
+        roads.xy_m,
         travel.distances,
         travel.speeds,
-        read_only(
-            np.array([node_of(depot, roads, network.snap_m, "depots") for depot in scenario.depots])
-        ),
+        read_only(depots.astype(np.int64)),
         rules,
         streets,
         roads,

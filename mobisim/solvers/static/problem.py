@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from mobisim.errors import InputError
+from mobisim.network.plane import arc
 
 MAX_CUSTOMERS = 2000
 MAX_LOAD = 10**7  # in whole units; PyVRP multiplies any excess by a large penalty
@@ -72,7 +73,7 @@ class Vrp:
         if self.table is not None:
             length = np.where(origin == destination, 0.0, self.table[origin, destination])
         elif self.on_globe:
-            length = _great_circle_km(self.xy[origin], self.xy[destination])
+            length = EARTH_RADIUS_KM * arc(self.xy[origin], self.xy[destination])
         else:
             x, y = self.xy.T
             length = np.hypot(x[origin] - x[destination], y[origin] - y[destination])
@@ -118,10 +119,3 @@ def routes_of(tour: np.ndarray) -> Routes:
     """Cut a sequence of nodes at each visit to the depot."""
     parts = (part[part > 0].tolist() for part in np.split(tour, np.flatnonzero(tour == 0)))
     return [part for part in parts if part]
-
-
-def _great_circle_km(origin: np.ndarray, destination: np.ndarray) -> np.ndarray:
-    origin, destination = np.radians(origin), np.radians(destination)
-    half = np.sin((destination - origin) / 2) ** 2
-    chord = half[..., 1] + np.cos(origin[..., 1]) * np.cos(destination[..., 1]) * half[..., 0]
-    return 2 * EARTH_RADIUS_KM * np.arcsin(np.sqrt(chord.clip(max=1)))
