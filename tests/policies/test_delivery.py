@@ -11,6 +11,7 @@ import mobisim
 from mobisim import Chosen, InputError
 from mobisim.learning.delivery.drones import Options
 from mobisim.learning.delivery.lookup_table import MEMORY, TableLearner
+from mobisim.learning.delivery.method import Setting
 from mobisim.learning.delivery.networks import ChoiceNetwork
 from mobisim.learning.delivery.paired_td import lambda_returns
 from mobisim.policies.delivery import same_day_dqn
@@ -167,6 +168,15 @@ def test_trained_weights_are_refused_under_other_rules(town):
         mobisim.run(scenario, folder, overrides={"service.stop_s": 5})
     with pytest.raises(InputError, match="not trained for a taxi scenario"):
         mobisim.run("nyc_taxi", folder)
+
+
+def test_weights_fit_wherever_the_streets_and_files_come_from():
+    def setting(rules):
+        return Setting(rules=rules, vehicles=1, drones=0, orders=1, dod=1)
+
+    stored = setting({"fleet.file": "/there/vans.csv", "network.box": [0, 0, 1, 1]})
+    assert setting({"fleet.file": "C:\\here\\vans.csv"}).difference(stored) is None
+    assert setting({"fleet.file": "/there/bikes.csv"}).difference(stored) == "fleet.file"
 
 
 def test_a_users_policy_passes_the_check():

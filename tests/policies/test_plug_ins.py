@@ -92,7 +92,7 @@ def test_weights_given_as_an_option_are_known_to_studies():
 
 
 NEWCOMERS = """
-from mobisim import Chosen, Moves, Routes
+from mobisim import Chosen, Moves
 from mobisim.policies.routing.solver import Solver
 
 class Hailing:
@@ -101,7 +101,7 @@ class Hailing:
 
 class Pooling:
     def pool(self, view):
-        return Routes({})
+        return Chosen([0])
 
 class Moving:
     def reposition(self, view):
@@ -118,21 +118,19 @@ class Solving(Solver):
 
 
 @pytest.mark.parametrize(
-    ("kind", "cls", "spelled", "served"),
+    ("kind", "cls", "spelled"),
     [
-        ("taxi", "Hailing", "new", 1),
-        ("taxi", "Pooling", "new", 0),
-        ("repositioning", "Moving", "km+new", 1),
-        ("delivery", "Delivering", "new", 1),
-        ("delivery", "Solving", "new", 1),
+        ("taxi", "Hailing", "new"),
+        ("taxi", "Pooling", "new"),
+        ("repositioning", "Moving", "km+new"),
+        ("delivery", "Delivering", "new"),
+        ("delivery", "Solving", "new"),
     ],
 )
-def test_a_built_in_policy_needs_one_file_and_one_line(
-    town, monkeypatch, kind, cls, spelled, served
-):
+def test_a_built_in_policy_needs_one_file_and_one_line(town, monkeypatch, kind, cls, spelled):
     (town.folder / "newcomers.py").write_text(NEWCOMERS)
     monkeypatch.setattr(policies, "__path__", [*policies.__path__, str(town.folder)])
     monkeypatch.setitem(BUILT_IN[kind], "new", Entry(f"newcomers:{cls}", "A newcomer"))
     scenario = town.deliveries([order(3)]) if kind == "delivery" else town.scenario([(0, 1, 2)])
-    assert mobisim.run(scenario, spelled).kpis["served"] == served
+    assert mobisim.run(scenario, spelled).kpis["served"] == 1
     assert "A newcomer" in mobisim.list()["policies"]["new"]

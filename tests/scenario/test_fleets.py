@@ -6,6 +6,8 @@ from towns import order, random_graph, random_trips
 
 import mobisim
 from mobisim import InputError
+from mobisim.scenario.delivery.world import DeliveryWorld
+from mobisim.scenario.loading import load_scenario
 
 TYPES = [
     {"name": "car", "count": 3},

@@ -2,6 +2,7 @@
 
 import math
 from abc import abstractmethod
+from pathlib import PureWindowsPath
 from typing import Any, Literal
 
 import numpy as np
@@ -15,7 +16,7 @@ from mobisim.learning.folder import BaseRecord, Stored
 from mobisim.learning.trainable import Fit, Job, Trainable
 from mobisim.progress import log
 from mobisim.scenario.delivery.world import DeliveryWorld
-from mobisim.scenario.values import Section
+from mobisim.scenario.values import Section, as_list
 
 CELL_M = 400.0
 # Shipped weights serve up to this ratio of orders a vehicle, and this difference in dynamism.
@@ -27,6 +28,8 @@ FREE_KEYS = (
     "fleet.size",
     "drones.size",
 )
+# These are compared by name, so that weights still fit when the files have moved.
+FILE_KEYS = "fleet.file", "network.calibrate"
 # These mean nothing to a scenario that only replays a file.
 DRAWING_KEYS = {f"demand.{key}" for key in ("customers", "radius_m", "notice_s")}
 
@@ -61,9 +64,13 @@ class Setting(Section):
         keys = (self.rules.keys() | other.rules.keys()) - set(FREE_KEYS)
         if self.orders is None:
             keys -= DRAWING_KEYS
-        return next(
-            (key for key in sorted(keys) if self.rules.get(key) != other.rules.get(key)), None
-        )
+        return next((key for key in sorted(keys) if self._rule(key) != other._rule(key)), None)
+
+    def _rule(self, key: str) -> Any:
+        value = self.rules.get(key)
+        if key in FILE_KEYS:
+            return [PureWindowsPath(path).name for path in as_list(value)]  # takes either slash
+        return value
 
     def gap(self, other: "Setting") -> float:
         """How unlike two settings are in load and dynamism; 1 is the most that weights bridge."""
