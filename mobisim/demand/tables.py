@@ -24,7 +24,7 @@ def read_table(path: Path, aliases: Mapping[str, tuple[str, ...]]) -> pd.DataFra
     """
     spellings = {name: (name, *others) for name, others in aliases.items()}
     table = TableFile(path, spellings).read().dropna(how="all")
-    for name in table.columns[:1]:
+    for name in table.iloc[:, :1].select_dtypes(exclude="number"):
         table = table[~text_of(table, name).str.fullmatch(TOTAL, case=False, na=False)]
     return table
 
