@@ -2,6 +2,7 @@
 
 import math
 from abc import abstractmethod
+from pathlib import PureWindowsPath
 from typing import Any, Literal
 
 import numpy as np
@@ -15,18 +16,20 @@ from mobisim.learning.folder import BaseRecord, Stored
 from mobisim.learning.trainable import Fit, Job, Trainable
 from mobisim.progress import log
 from mobisim.scenario.delivery.world import DeliveryWorld
-from mobisim.scenario.values import Section
+from mobisim.scenario.values import Section, as_list
 
 CELL_M = 400.0
 # Shipped weights serve up to this ratio of orders a vehicle, and this difference in dynamism.
 LOAD_RATIO, DOD_GAP = 1.35, 0.21
 FREE_KEYS = (
-    *(f"network.{key}" for key in ("file", "place", "grid", "snap_m", "delay_cv")),
-    *(f"network.{server}_url" for server in ("nominatim", "overpass")),
+    *(f"network.{key}" for key in ("file", "place", "box", "grid", "snap_m", "delay_cv")),
+    *(f"network.{server}_url" for server in ("nominatim", "overpass", "tlc")),
     *(f"demand.{key}" for key in ("orders", "history", "per_day", "dod", "timezone")),
     "fleet.size",
     "drones.size",
 )
+# These are compared by name, so that weights still fit when the files have moved.
+FILE_KEYS = "fleet.file", "network.calibrate"
 # These mean nothing to a scenario that only replays a file.
 DRAWING_KEYS = {f"demand.{key}" for key in ("customers", "radius_m", "notice_s")}
 
@@ -58,12 +61,16 @@ class Setting(Section):
 
     def difference(self, other: "Setting") -> str | None:
         """Return a key in which the rules differ."""
-        keys = self.rules.keys() | other.rules.keys()
+        keys = (self.rules.keys() | other.rules.keys()) - set(FREE_KEYS)
         if self.orders is None:
             keys -= DRAWING_KEYS
-        return next(
-            (key for key in sorted(keys) if self.rules.get(key) != other.rules.get(key)), None
-        )
+        return next((key for key in sorted(keys) if self._rule(key) != other._rule(key)), None)
+
+    def _rule(self, key: str) -> Any:
+        value = self.rules.get(key)
+        if key in FILE_KEYS:
+            return [PureWindowsPath(path).name for path in as_list(value)]  # takes either slash
+        return value
 
     def gap(self, other: "Setting") -> float:
         """How unlike two settings are in load and dynamism; 1 is the most that weights bridge."""
@@ -161,6 +168,6 @@ class DeliveryMethod(Trainable):
         if not world.knows_demand:
             raise InputError(
                 f"Policy {name} has no weights for this scenario, and never trains on the day that "
-                "it is judged on. Add past days as demand.history, or use a policy that fits as "
-                "it is: myopic, myopic-sa, msa, hindsight."
+                "it is judged on. Add past days as demand.history, or use a policy that needs no "
+                "training, such as myopic-sa."
             )
