@@ -32,8 +32,8 @@ def text_of(*pages):
 
 
 def undefined(names, text):
-    """Return the names that `text` does not have as code, alone or ending a dotted key."""
-    return sorted(name for name in names if not re.search(rf"[`.]{name}[`=]", text))
+    """Return the names that `text` does not have as code, alone or in a dotted key."""
+    return sorted(name for name in names if not re.search(rf"[`.]{name}[`=.]", text))
 
 
 def commands_in(script):
@@ -157,8 +157,7 @@ def test_every_option_of_a_policy_is_documented():
 
 def test_every_key_of_a_scenario_is_documented():
     keys = {key for part in scenario_schema()["$defs"].values() for key in part["properties"]}
-    text = text_of("scenarios", "delivery")
-    assert [key for key in undefined(keys, text) if not re.search(rf"\b{key}[.:]", text)] == []
+    assert undefined(keys, text_of("scenarios", "delivery")) == []
 
 
 def section(heading):
