@@ -17,15 +17,15 @@ if TYPE_CHECKING:
     from mobisim.engine.taxi.repositioning import Moves, RepositionPolicy
     from mobisim.engine.taxi.views import DispatchView
     from mobisim.studies.checking import check_policy
-    from mobisim.studies.comparing import compare
-    from mobisim.studies.drafting import init
-    from mobisim.studies.inspecting import check
-    from mobisim.studies.report import report
+    from mobisim.studies.cities.drafting import init
+    from mobisim.studies.cities.inspecting import check
+    from mobisim.studies.comparison.comparing import compare
+    from mobisim.studies.comparison.study import Study, load
+    from mobisim.studies.reporting.report import report
     from mobisim.studies.results import Result
+    from mobisim.studies.routing.solving import solve
     from mobisim.studies.running import run
-    from mobisim.studies.solving import solve
-    from mobisim.studies.study import Study, load
-    from mobisim.studies.training import train
+    from mobisim.studies.training.train import train
 
 __version__ = "0.1.0"
 __all__ = [
@@ -71,18 +71,18 @@ _LAZY = {
     "RepositionPolicy": "engine.taxi.repositioning:RepositionPolicy",
     "Result": "studies.results:Result",
     "Routes": "engine.delivery.decisions:Routes",
-    "Study": "studies.study:Study",
+    "Study": "studies.comparison.study:Study",
     "Weights": "engine.taxi.decisions:Weights",
-    "check": "studies.inspecting:check",
-    "init": "studies.drafting:init",
-    "solve": "studies.solving:solve",
+    "check": "studies.cities.inspecting:check",
+    "init": "studies.cities.drafting:init",
+    "solve": "studies.routing.solving:solve",
     "check_policy": "studies.checking:check_policy",
-    "compare": "studies.comparing:compare",
+    "compare": "studies.comparison.comparing:compare",
     "list": "studies.listing:catalogue",
-    "load": "studies.study:load",
-    "report": "studies.report:report",
+    "load": "studies.comparison.study:load",
+    "report": "studies.reporting.report:report",
     "run": "studies.running:run",
-    "train": "studies.training:train",
+    "train": "studies.training.train:train",
 }
 
 

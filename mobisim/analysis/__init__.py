@@ -7,7 +7,7 @@ from typing import Any
 # Those that open folders or run policies live in `studies`, the layer that can.
 _LAZY = {
     **{
-        name: f"studies.analysing:{name}"
+        name: f"studies.reporting.analysing:{name}"
         for name in (
             *("overall", "by_hour", "by_zone", "by_vehicle", "vehicle_states", "request_times"),
             *("fairness", "lorenz", "request_points", "routes", "by_charger"),
@@ -17,12 +17,12 @@ _LAZY = {
             *("forest_plot", "seed_chart", "sweep_chart"),
         )
     },
-    "export_csv": "studies.exporting:export_csv",
-    "export_geopackage": "studies.exporting:export_geopackage",
+    "export_csv": "studies.reporting.exporting:export_csv",
+    "export_geopackage": "studies.reporting.exporting:export_geopackage",
     "gini": "inequality:gini",
-    "learned_values": "studies.value_maps:learned_values",
+    "learned_values": "studies.reporting.value_maps:learned_values",
     "learning_curve": "curves:learning_curve",
-    "value_map": "studies.value_maps:value_map",
+    "value_map": "studies.reporting.value_maps:value_map",
 }
 __all__ = sorted(_LAZY)
 

@@ -24,7 +24,7 @@ from mobisim.analysis.labels import FEATURE_KPIS, REASONS, measure
 from mobisim.progress import log
 
 if TYPE_CHECKING:
-    from mobisim.studies.study import Study
+    from mobisim.studies.comparison.study import Study
 
 UNWRAPPED = 1000  # columns
 
@@ -157,7 +157,7 @@ def show_kpis(kpis: dict[str, Any], scenario: str, out: Path | None) -> None:
 
 def show_study(study: "Study", out: Path | None, *, as_json: bool) -> None:
     """Print a study's findings. With `as_json`, the sentences go to standard error."""
-    from mobisim.studies.study import with_nulls
+    from mobisim.studies.comparison.study import with_nulls
 
     if as_json:
         print(json.dumps(with_nulls(study.comparison).to_dict("records"), indent=2))

@@ -13,7 +13,7 @@ import mobisim
 from mobisim.cli.options import Json, Overwrite, Set, option
 
 if TYPE_CHECKING:
-    from mobisim.studies.solutions import Solution
+    from mobisim.studies.routing.solutions import Solution
 
 MOST_ROWS = 20  # of random problems; more get only their mean
 

@@ -1,1 +1,1 @@
-"""What a user asks for: runs and training."""
+"""What a user asks for: `run` here, and the other commands in a package for each job."""

@@ -21,7 +21,7 @@ from mobisim.scenario.loading import load_scenario
 from mobisim.studies.destination import check_destination
 from mobisim.studies.kinds import AnyWorld, figures_of, records_of, simulation_of, world_of
 from mobisim.studies.results import FILES, FORMAT_VERSION, Result
-from mobisim.studies.sources import versions
+from mobisim.studies.workers.user_code import versions
 
 
 def run(

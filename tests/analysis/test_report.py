@@ -14,7 +14,7 @@ from mobisim import InputError, analysis
 from mobisim.analysis import animation
 from mobisim.analysis.places import places_of
 from mobisim.storage import file_hash
-from mobisim.studies import report_parts
+from mobisim.studies.reporting import parts
 
 
 @pytest.fixture(autouse=True)
@@ -29,7 +29,7 @@ def offline(monkeypatch):
 @pytest.fixture
 def undrawn(monkeypatch):
     """Rendering is most of a report's time, and other tests cover it."""
-    monkeypatch.setattr(report_parts.Figure, "savefig", lambda *_, **__: None)
+    monkeypatch.setattr(parts.Figure, "savefig", lambda *_, **__: None)
 
 
 @pytest.fixture

@@ -11,7 +11,7 @@ from towns import line_graph, order, random_trips
 
 import mobisim
 from mobisim import InputError
-from mobisim.studies.design import Design
+from mobisim.studies.comparison.design import Design
 
 FARES = [(0, 0, 1, 10.0), (1000, 1, 2, 20.0), (2000, 2, 3, 40.0)]
 BUSY = random_trips(np.random.default_rng(0), line_graph(), 60, 3000)

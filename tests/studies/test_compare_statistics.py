@@ -7,7 +7,7 @@ from towns import line_graph, random_trips
 
 import mobisim
 from mobisim.analysis.paired import differences, estimate
-from mobisim.studies.sizing import smallest
+from mobisim.studies.comparison.sizing import smallest
 
 
 class Lottery:

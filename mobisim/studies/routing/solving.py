@@ -24,7 +24,7 @@ from mobisim.scenario.validation import validate
 from mobisim.scenario.values import LowerCase, Section
 from mobisim.solvers.static.problem import MAX_CUSTOMERS, Vrp, refuse_too_many_customers
 from mobisim.solvers.static.verification import fault_in, lateness_in
-from mobisim.studies.solutions import Outputs, Solution, Solutions, known_best
+from mobisim.studies.routing.solutions import Outputs, Solution, Solutions, known_best
 
 MOST_RANDOM_CUSTOMERS = 10**7  # over all problems
 QUIET_S = 2.0  # between reports of progress

@@ -8,11 +8,11 @@ import pandas as pd
 from mobisim import progress
 from mobisim.scenario import values
 from mobisim.scenario.delivery import settings as delivery
-from mobisim.studies.comparison import comparison_of, rows_at
-from mobisim.studies.design import FLEET_KEY, Point, Target, cells_of, point_text, shown
-from mobisim.studies.measures import MEASURES
-from mobisim.studies.runner import Runner
-from mobisim.studies.verdicts import at_point
+from mobisim.studies.comparison.design import FLEET_KEY, Point, Target, cells_of, point_text, shown
+from mobisim.studies.comparison.intervals import comparison_of, rows_at
+from mobisim.studies.comparison.measures import MEASURES
+from mobisim.studies.comparison.runner import Runner
+from mobisim.studies.comparison.verdicts import at_point
 
 GROWTH = 16  # unless told otherwise, a search gives up at this many times the scenario's fleet
 RESOLUTION = 0.01

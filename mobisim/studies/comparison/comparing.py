@@ -9,18 +9,18 @@ from typing import Any
 import pandas as pd
 
 from mobisim.errors import InputError, PolicyError
-from mobisim.studies.casting import Casting
-from mobisim.studies.comparison import comparison_of, next_seeds, rows_at
-from mobisim.studies.design import Point
-from mobisim.studies.ledger import check_study_folder, open_ledger
-from mobisim.studies.measures import MEASURES
-from mobisim.studies.pools import LocalPool, Pool
+from mobisim.studies.comparison.casting import Casting
+from mobisim.studies.comparison.design import Point
+from mobisim.studies.comparison.intervals import comparison_of, next_seeds, rows_at
+from mobisim.studies.comparison.ledger import check_study_folder, open_ledger
+from mobisim.studies.comparison.measures import MEASURES
+from mobisim.studies.comparison.runner import TIMINGS, Runner
+from mobisim.studies.comparison.sizing import Sizing
+from mobisim.studies.comparison.study import STUDY_FILE, Study, write_study
+from mobisim.studies.comparison.study_file import design_of
+from mobisim.studies.comparison.verdicts import failure_notes, method_notes, verdicts
 from mobisim.studies.report_file import REPORT_FILE, is_report
-from mobisim.studies.runner import TIMINGS, Runner
-from mobisim.studies.sizing import Sizing
-from mobisim.studies.study import STUDY_FILE, Study, write_study
-from mobisim.studies.study_file import design_of
-from mobisim.studies.verdicts import failure_notes, method_notes, verdicts
+from mobisim.studies.workers.pools import LocalPool, Pool
 
 MAX_WORKERS = 256
 
@@ -93,7 +93,7 @@ def _pool(workers: int | None, cluster: str | None) -> Pool:
     if cluster is not None:
         if workers is not None:
             raise InputError("A cluster has its own workers. Give workers or cluster, not both.")
-        from mobisim.studies.cluster import ClusterPool
+        from mobisim.studies.workers.cluster import ClusterPool
 
         return ClusterPool(cluster)
     if workers is not None and not (isinstance(workers, Integral) and 1 <= workers <= MAX_WORKERS):

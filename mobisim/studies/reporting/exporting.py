@@ -16,10 +16,10 @@ from mobisim.analysis.zoning import ZoneChoice
 from mobisim.errors import InputError
 from mobisim.progress import log
 from mobisim.storage import atomic_file, atomic_folder
-from mobisim.studies.analysing import Source, opened, run_of
+from mobisim.studies.comparison.study import TABLES, as_text
 from mobisim.studies.destination import check_destination, held_in
+from mobisim.studies.reporting.analysing import Source, opened, run_of
 from mobisim.studies.results import Result
-from mobisim.studies.study import TABLES, as_text
 
 RUN_TABLES = ("overall", "by_hour", "by_zone", "by_vehicle", "vehicle_states", "requests", "legs")
 

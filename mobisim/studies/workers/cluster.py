@@ -7,10 +7,10 @@ from typing import Any
 
 from mobisim.errors import InputError
 from mobisim.progress import log
-from mobisim.studies.pools import DIED
-from mobisim.studies.replication import Outcome, Task
-from mobisim.studies.shipping import Packer, perform_shipped, refuse_other_software
-from mobisim.studies.sources import software
+from mobisim.studies.workers.pools import DIED
+from mobisim.studies.workers.replication import Outcome, Task
+from mobisim.studies.workers.shipping import Packer, perform_shipped, refuse_other_software
+from mobisim.studies.workers.user_code import software
 
 try:
     import distributed

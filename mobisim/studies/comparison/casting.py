@@ -14,10 +14,10 @@ from mobisim.scenario.delivery.world import DeliveryWorld
 from mobisim.scenario.draws import Draw
 from mobisim.scenario.loading import AnyScenario, load_scenario
 from mobisim.storage import file_hash
-from mobisim.studies.cases import Case, case_of, stage_of
-from mobisim.studies.design import FLEET_KEY, Design, Entry, Point, point_text
-from mobisim.studies.measures import MEASURES, known_kpi
-from mobisim.studies.replication import Stage, world_for
+from mobisim.studies.comparison.cases import Case, case_of, stage_of
+from mobisim.studies.comparison.design import FLEET_KEY, Design, Entry, Point, point_text
+from mobisim.studies.comparison.measures import MEASURES, known_kpi
+from mobisim.studies.workers.replication import Stage, world_for
 
 
 class Casting:

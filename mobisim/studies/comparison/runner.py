@@ -9,15 +9,15 @@ import pandas as pd
 from mobisim import progress
 from mobisim.scenario.draws import Draw
 from mobisim.storage import digest
-from mobisim.studies.cases import Case
-from mobisim.studies.casting import Casting
-from mobisim.studies.design import Point, cells_of
-from mobisim.studies.ledger import Ledger
-from mobisim.studies.measures import MEASURES, OPTIONAL
-from mobisim.studies.pools import Pool
-from mobisim.studies.replication import Outcome, Task
+from mobisim.studies.comparison.cases import Case
+from mobisim.studies.comparison.casting import Casting
+from mobisim.studies.comparison.design import Point, cells_of
+from mobisim.studies.comparison.ledger import Ledger
+from mobisim.studies.comparison.measures import MEASURES, OPTIONAL
 from mobisim.studies.results import Result
 from mobisim.studies.running import result_of
+from mobisim.studies.workers.pools import Pool
+from mobisim.studies.workers.replication import Outcome, Task
 
 DESCRIPTIVE = ("requests", "vehicles", "dod")
 TIMINGS = ("decision_mean_s", "setup_cpu_s", "sim_cpu_s")

@@ -14,7 +14,7 @@ from mobisim.scenario.streets import load_roads
 from mobisim.scenario.trip_files import TripFiles
 from mobisim.scenario.writing import scenario_text
 from mobisim.storage import atomic_file
-from mobisim.studies import proposing
+from mobisim.studies.cities import proposing
 
 COMMENTS = {
     "": "Written by `mobisim init`. Paths are relative to this file.\n"

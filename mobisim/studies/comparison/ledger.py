@@ -12,9 +12,9 @@ from filelock import FileLock, Timeout
 from mobisim.errors import InputError
 from mobisim.storage import atomic_file, atomic_folder
 from mobisim.studies import results
+from mobisim.studies.comparison.study import EXAMPLES, STUDY_FILE, mark_unfinished, read_study_file
 from mobisim.studies.destination import held_in
 from mobisim.studies.results import Result
-from mobisim.studies.study import EXAMPLES, STUDY_FILE, mark_unfinished, read_study_file
 
 FINISHED, LOCK = "finished", ".mobisim-lock"
 

@@ -77,7 +77,7 @@ class Page:
     def html(self) -> str:
         """Return one file's text, with styles, scripts, pictures and data inside."""
         templates = jinja2.Environment(
-            loader=jinja2.FileSystemLoader(Path(__file__).with_name("report_page")),
+            loader=jinja2.FileSystemLoader(Path(__file__).with_name("template")),
             autoescape=True,
             trim_blocks=True,
             lstrip_blocks=True,

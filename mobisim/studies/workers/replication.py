@@ -15,7 +15,7 @@ from mobisim.scenario.loading import AnyScenario
 from mobisim.storage import digest, file_hash
 from mobisim.studies.kinds import AnyWorld, world_of
 from mobisim.studies.running import simulate
-from mobisim.studies.sources import forget, pickled
+from mobisim.studies.workers.user_code import forget, pickled
 
 WORLDS_KEPT = 2
 

@@ -10,8 +10,8 @@ from mobisim.policies.registry import is_file_spec, is_registered
 from mobisim.scenario import yaml_text
 from mobisim.scenario.loading import PATH_KEYS, find_scenario
 from mobisim.scenario.validation import validate
-from mobisim.studies.design import Design, Entry
-from mobisim.studies.sources import DATA_FILE
+from mobisim.studies.comparison.design import Design, Entry
+from mobisim.studies.workers.user_code import DATA_FILE
 
 
 def design_of(name: str | Path, arguments: Mapping[str, Any]) -> Design:

@@ -15,7 +15,7 @@ import joblib
 from joblib.externals.loky import BrokenProcessPool, ProcessPoolExecutor
 
 from mobisim.learning.workers import MAX_WORKERS
-from mobisim.studies.replication import Outcome, Task, perform
+from mobisim.studies.workers.replication import Outcome, Task, perform
 
 ONE_THREAD = {f"{name}_NUM_THREADS": "1" for name in ("OMP", "OPENBLAS", "MKL", "NUMBA")}
 DIED = "its worker process died, as in a crash or for want of memory."

@@ -5,10 +5,10 @@ from pathlib import Path
 
 from mobisim.errors import InputError
 from mobisim.storage import atomic_file
-from mobisim.studies.analysing import Source, opened
 from mobisim.studies.report_file import REPORT_FILE, is_report
-from mobisim.studies.report_run import run_page
-from mobisim.studies.report_study import study_page
+from mobisim.studies.reporting.analysing import Source, opened
+from mobisim.studies.reporting.run_page import run_page
+from mobisim.studies.reporting.study_page import study_page
 from mobisim.studies.results import Result
 
 

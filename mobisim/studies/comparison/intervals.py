@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from mobisim.analysis.paired import differences, estimate, mean_of, samples_needed
-from mobisim.studies.design import Design, Point, cells_of
-from mobisim.studies.measures import MEASURES, NEITHER
+from mobisim.studies.comparison.design import Design, Point, cells_of
+from mobisim.studies.comparison.measures import MEASURES, NEITHER
 
 BASELINE, CANNOT_TELL = "baseline", "cannot tell"
 

@@ -15,7 +15,7 @@ from mobisim.analysis.saved_files import file_name
 from mobisim.analysis.service import by_hour, by_zone, overall
 from mobisim.analysis.sources import Run, duration_s, has_metres, is_delivery, opening_s
 from mobisim.progress import log
-from mobisim.studies.report_parts import (
+from mobisim.studies.reporting.parts import (
     Page,
     Section,
     Table,

@@ -5,8 +5,9 @@ from contextlib import suppress
 from mobisim.analysis import charts, maps, study_charts
 from mobisim.analysis.labels import measure
 from mobisim.errors import InputError
-from mobisim.studies.report_parts import Page, Section, Table, frame_table, picture
-from mobisim.studies.report_run import (
+from mobisim.studies.comparison.study import Study
+from mobisim.studies.reporting.parts import Page, Section, Table, frame_table, picture
+from mobisim.studies.reporting.run_page import (
     animation_section,
     counted,
     kind_of,
@@ -15,7 +16,6 @@ from mobisim.studies.report_run import (
     setting_of,
 )
 from mobisim.studies.results import Result
-from mobisim.studies.study import Study
 
 # Beyond these, a chart is too tall to read and a table too long to load.
 CHARTED_ROWS = 60

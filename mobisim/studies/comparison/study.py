@@ -12,7 +12,7 @@ import pandas as pd
 from mobisim.errors import InputError, suggest
 from mobisim.storage import atomic_file
 from mobisim.studies import results
-from mobisim.studies.measures import HEADLINES, MEASURES
+from mobisim.studies.comparison.measures import HEADLINES, MEASURES
 from mobisim.studies.results import Result
 
 FORMAT_VERSION = 1

@@ -12,7 +12,7 @@ from mobisim.policies.registry import BUILT_IN, SOLVERS
 from mobisim.policies.weights import job_key, source_of, split_options
 from mobisim.scenario.loading import load_scenario
 from mobisim.studies.kinds import world_of
-from mobisim.studies.training_folder import Order
+from mobisim.studies.training.order import Order
 
 
 def train(
@@ -47,7 +47,7 @@ def train(
     names = [scenario] if isinstance(scenario, str | Path) else list(scenario)
     order = Order(names, str(policy), device, overrides or {}, out, overwrite)
     if order.policy.lower() in SOLVERS:
-        from mobisim.studies.route_training import train_constructor
+        from mobisim.studies.training.constructors import train_constructor
 
         return train_constructor(order, minutes)
     return _train_on_days(order, policy, minutes)

@@ -8,12 +8,12 @@ import numpy as np
 import pandas as pd
 
 from mobisim.scenario.delivery.world import DeliveryWorld
-from mobisim.studies.cases import stage_of
-from mobisim.studies.casting import Casting
-from mobisim.studies.comparison import CANNOT_TELL, comparisons_in, rows_at, widths
-from mobisim.studies.design import Design, Point, point_text
-from mobisim.studies.measures import MEASURES, Measure
-from mobisim.studies.replication import world_for
+from mobisim.studies.comparison.cases import stage_of
+from mobisim.studies.comparison.casting import Casting
+from mobisim.studies.comparison.design import Design, Point, point_text
+from mobisim.studies.comparison.intervals import CANNOT_TELL, comparisons_in, rows_at, widths
+from mobisim.studies.comparison.measures import MEASURES, Measure
+from mobisim.studies.workers.replication import world_for
 
 
 def at_point(point: Point, sentence: str) -> str:

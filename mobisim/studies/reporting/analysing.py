@@ -12,8 +12,8 @@ from mobisim.analysis import charts, equity, fleet, maps, service, study_charts,
 from mobisim.analysis.sources import duration_s, is_delivery
 from mobisim.analysis.zoning import ZoneChoice
 from mobisim.errors import InputError
+from mobisim.studies.comparison.study import Study, load
 from mobisim.studies.results import Result
-from mobisim.studies.study import Study, load
 
 Source = Result | Study | str | Path
 P = ParamSpec("P")

@@ -14,7 +14,7 @@ from mobisim.learning.routing.trained import TrainedConstructor
 from mobisim.policies.options import checked, policy_options
 from mobisim.policies.routing.shipped import shipped_folder
 from mobisim.storage import digest
-from mobisim.studies.training_folder import Order
+from mobisim.studies.training.order import Order
 
 LEAST_CUSTOMERS, MOST_CUSTOMERS = 3, 500
 MOST_NUMBERS = 2 * 10**9  # that one update holds at once

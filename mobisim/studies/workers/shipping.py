@@ -13,7 +13,7 @@ from pydantic import BaseModel
 from mobisim.errors import InputError
 from mobisim.network.roads import Roads
 from mobisim.storage import cached, digest
-from mobisim.studies.replication import (
+from mobisim.studies.workers.replication import (
     Outcome,
     Player,
     Stage,
@@ -22,7 +22,7 @@ from mobisim.studies.replication import (
     perform,
     world_for,
 )
-from mobisim.studies.sources import data_files, software
+from mobisim.studies.workers.user_code import data_files, software
 
 # Stands for the streets among a task's files. It is never read on this machine.
 ROADS_FILE = Path("/mobisim-streets/roads.graphml")

@@ -12,10 +12,10 @@ from mobisim.policies.choice import Choice
 from mobisim.progress import log
 from mobisim.scenario.loading import AnyScenario
 from mobisim.storage import digest, file_hash
-from mobisim.studies import sources
 from mobisim.studies.kinds import AnyWorld
-from mobisim.studies.replication import Player, Stage, world_for
 from mobisim.studies.running import manifest_of, resolved
+from mobisim.studies.workers import user_code
+from mobisim.studies.workers.replication import Player, Stage, world_for
 
 SHAPEFILE_PARTS = (".dbf", ".shx", ".prj", ".cpg")
 
@@ -61,7 +61,7 @@ def case_of(stage: Stage, policy: object, choice: Choice) -> Case:
                 part.ready_for(world)
     roads = world.city.roads
     key = digest(
-        sources.software(),
+        user_code.software(),
         _without_folders(stage.scenario.model_dump(), stage.files),
         list(stage.files.values()),
         roads and roads.key,
@@ -74,24 +74,24 @@ def case_of(stage: Stage, policy: object, choice: Choice) -> Case:
 def _player(given: object, choice: Choice, world: AnyWorld) -> Player:
     trained, script = choice.weights(world), None
     policy = choice.name if isinstance(given, str | Path) else given
-    files = list(sources.data_files(choice.options.values()))
+    files = list(user_code.data_files(choice.options.values()))
     if "file" in choice.origin:
         policy, script = choice.name.rpartition(":")[2], Path(choice.origin["file"])
-        files += sources.files_of_script(script)
+        files += user_code.files_of_script(script)
     return Player(
         policy, choice.options, script, {path: file_hash(path) for path in files}, trained
     )
 
 
 def _identity(player: Player, choice: Choice) -> tuple[object, ...]:
-    code = "" if player.script else sources.code_key(choice.made)
+    code = "" if player.script else user_code.code_key(choice.made)
     plain = str | int | float | bool | list | None
     try:
         policy = (
-            player.policy if isinstance(player.policy, str) else sources.state_key(player.policy)
+            player.policy if isinstance(player.policy, str) else user_code.state_key(player.policy)
         )
         options = {
-            name: value if isinstance(value, plain) else sources.state_key(value)
+            name: value if isinstance(value, plain) else user_code.state_key(value)
             for name, value in sorted(player.options.items())
         }
     except Exception as error:

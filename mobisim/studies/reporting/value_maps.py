@@ -22,8 +22,8 @@ from mobisim.scenario.draws import Draw
 from mobisim.scenario.settings import Scenario
 from mobisim.scenario.validation import validate
 from mobisim.scenario.values import clock_s
-from mobisim.studies.analysing import Source, run_of
 from mobisim.studies.kinds import simulation_of, world_of
+from mobisim.studies.reporting.analysing import Source, run_of
 from mobisim.studies.results import Result
 
 

@@ -1,0 +1,1 @@
+"""`init` and `check`: setting up a city."""

@@ -1,0 +1,1 @@
+"""`compare`: a study's design, its runs, its statistics and its folder."""

@@ -1,0 +1,1 @@
+"""`report`, and the tables, charts and exports of a run or a study."""

@@ -1,0 +1,1 @@
+"""`solve`: static routing problems and their solutions."""

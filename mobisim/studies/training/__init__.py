@@ -1,0 +1,1 @@
+"""`train`: training jobs and their folders."""
