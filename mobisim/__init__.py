@@ -20,7 +20,8 @@ if TYPE_CHECKING:
     from mobisim.studies.cities.drafting import init
     from mobisim.studies.cities.inspecting import check
     from mobisim.studies.comparison.comparing import compare
-    from mobisim.studies.comparison.study import Study, load
+    from mobisim.studies.comparison.folder import load
+    from mobisim.studies.comparison.study import Study
     from mobisim.studies.reporting.report import report
     from mobisim.studies.results import Result
     from mobisim.studies.routing.solving import solve
@@ -79,7 +80,7 @@ _LAZY = {
     "check_policy": "studies.checking:check_policy",
     "compare": "studies.comparison.comparing:compare",
     "list": "studies.listing:catalogue",
-    "load": "studies.comparison.study:load",
+    "load": "studies.comparison.folder:load",
     "report": "studies.reporting.report:report",
     "run": "studies.running:run",
     "train": "studies.training.train:train",

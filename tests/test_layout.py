@@ -6,7 +6,8 @@ from pathlib import Path
 import mobisim
 
 LAYERS = [
-    {"errors", "paths", "progress"},
+    {"errors", "progress"},
+    {"paths"},
     {"storage", "packing"},
     {"compiled"},
     {"network"},

@@ -4,11 +4,9 @@ import textwrap
 from collections.abc import Callable
 from typing import Any
 
+from mobisim.studies.wording import tally
+
 LABEL_WIDTH, WIDTH = 18, 100
-
-
-def _counts(counts: dict[str, int]) -> str:
-    return ", ".join(f"{count:,} {reason.replace('_', ' ')}" for reason, count in counts.items())
 
 
 def _metres(figures: dict[str, float]) -> str:
@@ -40,14 +38,14 @@ def _plain(value: object) -> str:
 # A fact's label and wording. Any other is shown under its own name.
 SHOWN: dict[str, tuple[str, Callable[[Any], str]]] = {
     "length_km": ("Length", "{:,.0f} km, counting each direction".format),
-    "left_out": ("Left out", _counts),
+    "left_out": ("Left out", tally),
     "speed_kmh": ("Speeds", _speeds),
     "calibration": ("Calibrated", _calibration),
     "history": ("Learns from", ", ".join),
     "columns": ("Columns", _columns),
     "days": ("Days", lambda days: ", ".join(f"{day}\xa0({n:,})" for day, n in days.items())),
     "sampled": ("Sampled", lambda _: "the counts below are of about a million rows"),
-    "dropped": ("Dropped", _counts),
+    "dropped": ("Dropped", tally),
     "spread_s": ("Rounded times", "spread over {:g} s".format),
     "snap_m": ("Snapping distance", _metres),
     "depot_snap_m": ("Snapping distance", _metres),
@@ -74,6 +72,5 @@ def in_words(facts: dict[str, Any], scenario: str) -> str:
                     break_on_hyphens=False,
                 )
     lines += ["", *(f"Note: {note}" for note in facts["notes"])]
-    return "\n".join([*lines, f"{scenario} is a valid {facts['kind']} scenario."]).replace(
-        "\xa0", " "
-    )
+    lines.append(f"{scenario} is a valid {facts['kind']} scenario.")
+    return "\n".join(lines).replace("\xa0", " ")

@@ -8,7 +8,9 @@ from typing import Annotated
 import typer
 
 import mobisim
+from mobisim.cli import checkup, pairs
 from mobisim.cli.options import Json, Overwrite, Set, option
+from mobisim.cli.terminal import show, working
 from mobisim.errors import InputError
 
 
@@ -29,9 +31,7 @@ def init(
     overwrite: Overwrite = False,
 ) -> None:
     """Write a commented scenario for your city."""
-    from mobisim.cli import display, pairs
-
-    with display.progress_on_stderr():
+    with working():
         draft = mobisim.init(
             out,
             place=place,
@@ -44,8 +44,11 @@ def init(
             overwrite=overwrite,
         )
     name = shlex.quote(str(out))
-    print(*draft.notes, f"Fleet: {draft.fleet_size:,} vehicles.", sep="\n")
-    print(f"\nSaved in {out}. Next:\n  mobisim check {name}\n  mobisim run {name} --policy km")
+    show(
+        *draft.notes,
+        f"Fleet: {draft.fleet_size:,} vehicles.",
+        f"\nSaved in {out}. Next:\n  mobisim check {name}\n  mobisim run {name} --policy km",
+    )
 
 
 def check(
@@ -57,15 +60,13 @@ def check(
     ] = False,
 ) -> None:
     """Validate a scenario without running it, and show what is read."""
-    from mobisim.cli import checkup, display, pairs
-
     if schema:
         from mobisim.scenario.schema import scenario_schema
 
-        print(json.dumps(scenario_schema(), indent=1))
+        show(json.dumps(scenario_schema(), indent=1))
         return
     if scenario is None:
         raise InputError("Give a scenario to check, as in `mobisim check city.yaml`.")
-    with display.progress_on_stderr():
+    with working():
         facts = mobisim.check(scenario, overrides=pairs.overrides(settings))
-    print(json.dumps(facts, indent=2) if as_json else checkup.in_words(facts, scenario))
+    show(json.dumps(facts, indent=2) if as_json else checkup.in_words(facts, scenario))

@@ -1,72 +1,19 @@
-"""Tables and progress for the terminal."""
+"""The tables of a run and of a study, as text for the terminal."""
 
-import json
-import logging
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
 from functools import partial
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from rich.console import Console
-from rich.progress import (
-    BarColumn,
-    MofNCompleteColumn,
-    Progress,
-    TaskID,
-    TextColumn,
-    TimeRemainingColumn,
-)
 from rich.table import Table
 
 from mobisim.analysis.labels import FEATURE_KPIS, REASONS, measure
-from mobisim.progress import log
+from mobisim.cli.terminal import console
+from mobisim.studies.wording import SEES_FUTURE, tally
 
 if TYPE_CHECKING:
     from mobisim.studies.comparison.study import Study
 
 UNWRAPPED = 1000  # columns
-
-
-def _console(file: Any) -> Console:
-    return Console(file=file, markup=False, highlight=False, emoji=False)
-
-
-class _Handler(logging.Handler):
-    """Draws progress as bars on a terminal, and as plain lines elsewhere."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        text = TextColumn("{task.description}"), TextColumn("{task.fields[detail]}")
-        columns = text[0], BarColumn(20), MofNCompleteColumn(), TimeRemainingColumn(), text[1]
-        self.bars = Progress(*columns, console=_console(sys.stderr))
-        self.tasks: dict[str, TaskID] = {}
-
-    def emit(self, record: logging.LogRecord) -> None:
-        if not hasattr(record, "step") or not self.bars.console.is_terminal:
-            self.bars.console.print(record.getMessage(), soft_wrap=True)
-            return
-        task, done, total, detail = record.step
-        if task not in self.tasks:
-            self.bars.start()
-            self.tasks[task] = self.bars.add_task(task, total=total, detail=detail)
-        self.bars.update(self.tasks[task], completed=done, total=total, detail=detail)
-
-
-@contextmanager
-def progress_on_stderr() -> Iterator[None]:
-    """Show notices and progress while the block runs."""
-    handler, level = _Handler(), log.level
-    log.setLevel(logging.INFO)
-    log.addHandler(handler)
-    try:
-        yield
-    finally:
-        log.removeHandler(handler)
-        log.setLevel(level)
-        if handler.tasks:
-            handler.bars.stop()
 
 
 def _shown(kpis: dict[str, Any], pattern: str, *names: str) -> str:
@@ -123,8 +70,8 @@ def _delivery_rows(kpis: dict[str, Any]) -> dict[str, str]:
     }
 
 
-def show_kpis(kpis: dict[str, Any], scenario: str, out: Path | None) -> None:
-    """Print a run's figures."""
+def run_text(kpis: dict[str, Any], scenario: str) -> str:
+    """Lay out a run's figures."""
     shown, delivery = partial(_shown, kpis), "cost" in kpis
     rows = {
         "Orders" if delivery else "Requests": shown("{:,}", "requests"),
@@ -143,45 +90,37 @@ def show_kpis(kpis: dict[str, Any], scenario: str, out: Path | None) -> None:
     table.columns[1].justify = "right"
     for row in rows.items():
         table.add_row(*row)
-    print(f"{scenario}: {kpis['policy']}, {kpis['vehicles']:,} vehicles, seed {kpis['seed']}")
+    lines = [f"{scenario}: {kpis['policy']}, {kpis['vehicles']:,} vehicles, seed {kpis['seed']}"]
     if kpis.get("sees_future"):
-        print("This policy sees the future: it is a yardstick, and could not be run in earnest.")
-    print(f"Streets: {kpis['streets']}\n")
-    _console(sys.stdout).print(table)
+        lines.append(f"This policy {SEES_FUTURE}")
+    lines += [f"Streets: {kpis['streets']}", "", _rendered(table)]
     if dropped := kpis.get("dropped_rows"):
-        counts = ", ".join(f"{n:,} {reason.replace('_', ' ')}" for reason, n in dropped.items())
-        print(f"\nRows of the trip file left out: {counts}")
-    if out:
-        print(f"\nSaved in {out}")
+        lines += ["", f"Rows of the trip file left out: {tally(dropped)}"]
+    return "\n".join(lines)
 
 
-def show_study(study: "Study", out: Path | None, *, as_json: bool) -> None:
-    """Print a study's findings. With `as_json`, the sentences go to standard error."""
-    from mobisim.studies.comparison.study import with_nulls
+def study_table(study: "Study") -> str:
+    """Lay out a study's main figures."""
+    headlines = study.headlines()
+    table = Table(*headlines.columns, box=None, pad_edge=False)
+    for column in table.columns:
+        is_number = column.header in ("Mean", "Difference", "95% interval")
+        column.justify, column.overflow = "right" if is_number else "left", "fold"
+    for row in headlines.itertuples(index=False):
+        table.add_row(*row)
+    return _rendered(table)
 
-    if as_json:
-        print(json.dumps(with_nulls(study.comparison).to_dict("records"), indent=2))
-    else:
-        headlines = study.headlines()
-        table = Table(*headlines.columns, box=None, pad_edge=False)
-        for column in table.columns:
-            is_number = column.header in ("Mean", "Difference", "95% interval")
-            column.justify, column.overflow = "right" if is_number else "left", "fold"
-        for row in headlines.itertuples(index=False):
-            table.add_row(*row)
-        console = _console(sys.stdout)
-        if not console.is_terminal:
-            console.width = UNWRAPPED
-        console.print(table)
+
+def study_findings(study: "Study") -> list[str]:
+    """Return the lines that follow a study's table."""
     notes = [f"Note: {note}" for note in study.notes]
-    for lines in filter(None, (study.summary, notes, [f"Saved in {out}"] if out else [])):
-        print("", *lines, sep="\n", file=sys.stderr if as_json else sys.stdout)
+    return [line for part in (study.summary, notes) if part for line in ("", *part)]
 
 
-def show_catalogue(catalogue: dict[str, dict[str, str]]) -> None:
-    """Print the policies and scenarios."""
-    for heading, entries in catalogue.items():
-        print(f"{heading.capitalize()}:")
-        width = max(map(len, entries))
-        for name, summary in entries.items():
-            print(f"  {name:{width}}  {summary}")
+def _rendered(table: Table) -> str:
+    screen = console(sys.stdout)
+    if not screen.is_terminal:
+        screen.width = UNWRAPPED
+    with screen.capture() as captured:
+        screen.print(table)
+    return captured.get().removesuffix("\n")

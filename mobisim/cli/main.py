@@ -3,17 +3,16 @@
 import atexit
 import gc
 import json
-import sys
-from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 import mobisim
-from mobisim.cli import cities, solving
+from mobisim.cli import cities, pairs, solving
+from mobisim.cli.ending import clear_ending
 from mobisim.cli.options import Json, Overwrite, Set, option
-from mobisim.errors import InputError
+from mobisim.cli.terminal import show, tell, working
 
 app = typer.Typer(
     help="Simulate taxi and delivery fleets on road graphs.",
@@ -26,7 +25,7 @@ app = typer.Typer(
 
 def _show_version(asked: bool) -> None:
     if asked:
-        print(f"mobisim {mobisim.__version__}")
+        show(f"mobisim {mobisim.__version__}")
         raise typer.Exit
 
 
@@ -52,18 +51,18 @@ def run(
     as_json: Json = False,
 ) -> None:
     """Simulate one day and print its KPIs."""
-    from mobisim.cli import display, pairs
+    with working():
+        from mobisim.cli import display
 
-    overrides = pairs.overrides(settings)
-    # Whatever a user's policy prints must not spoil the JSON.
-    with redirect_stdout(sys.stderr), display.progress_on_stderr():
-        result = mobisim.run(
+        overrides, simulate = pairs.overrides(settings), mobisim.run
+        gc.freeze()  # what the imports made is here to stay
+        kpis = simulate(
             scenario, policy, seed=seed, overrides=overrides, out=out, overwrite=overwrite
-        )
+        ).kpis
     if as_json:
-        print(json.dumps(result.kpis, indent=2))
+        show(json.dumps(kpis, indent=2))
     else:
-        display.show_kpis(result.kpis, scenario, out)
+        show(display.run_text(kpis, scenario), *_saved(out))
 
 
 @app.command()
@@ -77,9 +76,7 @@ def train(
     overwrite: Overwrite = False,
 ) -> None:
     """Train a policy on past days. Repeat the command to resume it."""
-    from mobisim.cli import display, pairs
-
-    with display.progress_on_stderr():
+    with working():
         folder = mobisim.train(
             scenario,
             policy,
@@ -89,7 +86,7 @@ def train(
             overrides=pairs.overrides(settings),
             overwrite=overwrite,
         )
-    print(f"Saved. Use it with --policy {folder}")
+    show(f"Saved. Use it with --policy {folder}")
 
 
 @app.command()
@@ -114,9 +111,10 @@ def compare(
     as_json: Json = False,
 ) -> None:
     """Compare policies on the same days. Exits with 1 if some runs failed."""
-    from mobisim.cli import display, pairs
+    from mobisim.cli import display
+    from mobisim.studies.tables import with_nulls
 
-    with redirect_stdout(sys.stderr), display.progress_on_stderr():
+    with working():
         study = mobisim.compare(
             scenario,
             policies,
@@ -136,7 +134,12 @@ def compare(
             workers=workers,
             cluster=cluster,
         )
-    display.show_study(study, out, as_json=as_json)
+    findings = [*display.study_findings(study), *_saved(out)]
+    if as_json:
+        show(json.dumps(with_nulls(study.comparison).to_dict("records"), indent=2))
+        tell(*findings)
+    else:
+        show(display.study_table(study), *findings)
     raise typer.Exit(1 if study.failed else 0)
 
 
@@ -147,11 +150,9 @@ def report(
     overwrite: Overwrite = False,
 ) -> None:
     """Write one self-contained HTML report."""
-    from mobisim.cli import display
-
-    with display.progress_on_stderr():
+    with working():
         path = mobisim.report(folder, out=out, overwrite=overwrite)
-    print(f"Saved in {path}")
+    show(f"Saved in {path}")
 
 
 app.command()(solving.solve)
@@ -162,21 +163,22 @@ app.command()(cities.check)
 @app.command("list")
 def list_(as_json: Json = False) -> None:
     """List the policies and bundled scenarios."""
-    from mobisim.cli import display
+    catalogue, lines = mobisim.list(), []
+    for heading, entries in catalogue.items():
+        width = max(map(len, entries))
+        lines.append(f"{heading.capitalize()}:")
+        lines += [f"  {name:{width}}  {summary}" for name, summary in entries.items()]
+    show(json.dumps(catalogue, indent=2) if as_json else "\n".join(lines))
 
-    if as_json:
-        print(json.dumps(mobisim.list(), indent=2))
-    else:
-        display.show_catalogue(mobisim.list())
+
+def _saved(out: Path | None) -> list[str]:
+    return ["", f"Saved in {out}"] if out else []
 
 
 def main() -> None:
-    """Run the command line. Bad input exits with 2, and a failing disk with 1."""
+    """Run the command line."""
     # Importing torch and numba makes a million lasting objects, which collections would rescan.
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)
-    try:
+    with clear_ending():
         app(prog_name="mobisim")
-    except (InputError, OSError) as error:
-        print(f"Error: {error}", file=sys.stderr)
-        sys.exit(2 if isinstance(error, InputError) else 1)

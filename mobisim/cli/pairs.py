@@ -3,7 +3,6 @@
 from typing import Any
 
 from mobisim.errors import InputError
-from mobisim.scenario import yaml_text
 
 
 def overrides(settings: list[str] | None) -> dict[str, Any]:
@@ -20,7 +19,7 @@ def sweeps(settings: list[str] | None) -> dict[str, list[Any]]:
         if (key := key.lower()) in swept:
             raise InputError(f"--sweep {key} is given twice. List its values once.")
         if text.startswith(tuple("[{'\"")):
-            swept[key] = yaml_text.parse(f"[{text}]", f"--sweep {key}")
+            swept[key] = _value(f"[{text}]", f"--sweep {key}")
         else:
             swept[key] = [part and _value(part, key) for part in map(str.strip, text.split(","))]
     return swept
@@ -34,6 +33,8 @@ def _pair(flag: str, setting: str, example: str) -> tuple[str, str]:
 
 
 def _value(text: str, source: str) -> Any:
+    from mobisim.scenario import yaml_text  # --help has no use for it
+
     # Anything else is taken as typed: a path may hold '#' or ': '.
     structured = text[:1] in "[{'\"" or text.lower() in yaml_text.NULLS
     return yaml_text.parse(text, source) if structured else text

@@ -1,8 +1,7 @@
 """The `solve` command."""
 
 import json
-import sys
-from contextlib import redirect_stdout
+from collections.abc import Iterator
 from pathlib import Path
 from statistics import fmean
 from typing import TYPE_CHECKING, Annotated
@@ -10,7 +9,10 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 import mobisim
+from mobisim.cli import pairs
 from mobisim.cli.options import Json, Overwrite, Set, option
+from mobisim.cli.terminal import show, working
+from mobisim.studies.wording import counted
 
 if TYPE_CHECKING:
     from mobisim.studies.routing.solutions import Solution
@@ -31,11 +33,9 @@ def solve(
     as_json: Json = False,
 ) -> None:
     """Plan capacitated routes. --set also takes capacity, vehicles, rounding and speed."""
-    from mobisim.cli import display, pairs
-
     solutions: list[Solution] = []
     try:
-        with redirect_stdout(sys.stderr), display.progress_on_stderr():
+        with working():
             mobisim.solve(
                 files or [],
                 policy,
@@ -48,29 +48,34 @@ def solve(
                 overwrite=overwrite,
                 each=solutions.append,
             )
-    finally:  # a failure or Ctrl-C keeps what was solved before it
-        for solution in solutions if as_json or (count or 1) <= MOST_ROWS else ():
-            print(json.dumps(solution.record()) if as_json else _summary(solution))
-    if not as_json:
-        _conclude(solutions, out)
+    except BaseException:  # a failure or Ctrl-C keeps what was solved before it
+        show(*_rows(solutions, count, as_json))
+        raise
+    show(*_rows(solutions, count, as_json), *(() if as_json else _conclusion(solutions, out)))
 
 
-def _conclude(solutions: list["Solution"], out: Path | None) -> None:
+def _rows(solutions: list["Solution"], count: int | None, as_json: bool) -> list[str]:
+    if as_json:
+        return [json.dumps(solution.record()) for solution in solutions]
+    return [_summary(solution) for solution in solutions] if (count or 1) <= MOST_ROWS else []
+
+
+def _conclusion(solutions: list["Solution"], out: Path | None) -> Iterator[str]:
     if len(solutions) > 1:
         cost, cpu_s = fmean(s.cost for s in solutions), fmean(s.cpu_s for s in solutions)
-        print(f"Mean of {len(solutions):,}: cost {cost:,.6g}, {cpu_s:.3g} CPU s each")
+        yield f"Mean of {len(solutions):,}: cost {cost:,.6g}, {cpu_s:.3g} CPU s each"
     elif not out:
         for number, route in enumerate(solutions[0].routes, 1):
-            print(f"Route #{number}:", *route)
+            yield f"Route #{number}: {' '.join(map(str, route))}"
     if out:
-        print(f"Saved in {out}")
+        yield f"Saved in {out}"
 
 
 def _summary(solution: "Solution") -> str:
-    vrp, count = solution.problem, len(solution.routes)
+    vrp = solution.problem
     parts = [
         f"cost {solution.cost:,.8g}{' km' * vrp.on_globe} (rounding: {vrp.rounding})",
-        f"{count} route{'s' * (count > 1)}",
+        counted(len(solution.routes), "route"),
         f"{solution.cpu_s:.3g} CPU s",
     ]
     if solution.gap is not None:

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar, Generic, Self, TypeVar
@@ -119,6 +120,14 @@ def read_settings(folder: Path) -> dict[str, Any]:
     if not isinstance(values.get("policy"), str):
         raise _damaged(folder)
     return values
+
+
+def check_source(held: str, name: str, usable: Collection[str]) -> None:
+    """Raise unless the policy `name` can start from the weights of the policy `held`."""
+    if held not in usable:
+        raise InputError(
+            f"policy.source is {held}, but {name} can start only from {' or '.join(usable)}."
+        )
 
 
 def _read(folder: Path, name: str) -> bytes:

@@ -1,6 +1,7 @@
 """The training loop: collect days, learn from them, validate, keep the best, checkpoint."""
 
-import pickle
+import io
+import zipfile
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -121,15 +122,19 @@ def _save(checkpoint: Path, learner: Learner[Any, Any], best: Learned[Any]) -> N
         "curve": best.curve,
         "devices": best.devices,
     }
-    with atomic_file(checkpoint) as path, path.open("wb") as file:
-        torch.save(state, file)
+    torch.save(state, data := io.BytesIO())  # into a file, it would disguise a full disk
+    with atomic_file(checkpoint) as path:
+        path.write_bytes(data.getbuffer())
 
 
 def _restore(checkpoint: Path, learner: Learner[Any, Any], best: Learned[Any]) -> None:
     try:
+        with zipfile.ZipFile(checkpoint) as archive:  # torch itself checks no checksum
+            if name := archive.testzip():
+                raise ValueError(f"{name} fails its checksum")
         state = torch.load(checkpoint, map_location="cpu", weights_only=True)
         learner.load_state_dict(state["learner"])
         best.values.load_state_dict(state["best"])
         best.rounds, best.curve, best.devices = state["rounds"], state["curve"], state["devices"]
-    except (RuntimeError, KeyError, EOFError, OSError, pickle.UnpicklingError) as error:
+    except Exception as error:
         raise InputError(f"{checkpoint}: damaged. Delete it to train from the start.") from error

@@ -1,21 +1,22 @@
 """The processes that simulate a training job's days, and its time limit."""
 
-import signal
+import os
 import time
 import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from concurrent.futures import BrokenExecutor
+from contextlib import nullcontext
 from functools import lru_cache
 from typing import Any, Generic, Protocol, Self, TypeVar
 
-import joblib
 import numpy as np
 from pydantic import Field
 
+from mobisim.errors import WorkerError
+from mobisim.learning.processes import DIED, MAX_WORKERS, default_workers, spawning, start_worker
 from mobisim.scenario.draws import Draw, Purpose
 from mobisim.scenario.values import Section
-
-MAX_WORKERS = 16
 
 
 class Schedule(Section):
@@ -24,7 +25,7 @@ class Schedule(Section):
     seed: int = Field(0, ge=0)
     rounds: int = Field(0, ge=0)
     validate_every: int = Field(1, ge=1)
-    workers: int | None = Field(None, ge=1, le=256)
+    workers: int | None = Field(None, ge=1, le=MAX_WORKERS)
 
 
 class Descending(Schedule):
@@ -61,11 +62,6 @@ def _world(world_type: Callable[[Any], T], scenario_type: type[Section], scenari
     return world_type(scenario_type.model_validate_json(scenario_json))
 
 
-def _start_worker(job: list[str]) -> None:
-    """Leave Ctrl-C to the parent. Workers and their worlds are reused only for an equal `job`."""
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-
-
 class Workers(ABC, Generic[ScenarioT, ScheduleT]):
     """One training job's scenarios, workers and time limit. Use it in a `with` block."""
 
@@ -92,7 +88,9 @@ class Workers(ABC, Generic[ScenarioT, ScheduleT]):
         """Whether the days take long enough to repay starting workers."""
 
     def __enter__(self) -> Self:
-        workers = min(joblib.cpu_count(), MAX_WORKERS) if self._is_heavy() else 1
+        import joblib  # not at the top, since a run that does not train has no use for it
+
+        workers = default_workers() if self._is_heavy() else 1
         self.workers = self.settings.workers or workers
         job = [world.learning_key for world in self.worlds]
         if self.partner:
@@ -106,8 +104,8 @@ class Workers(ABC, Generic[ScenarioT, ScheduleT]):
                 batch_size=1,
                 pre_dispatch="all",
                 max_nbytes=None,
-                initializer=_start_worker,
-                initargs=(job,),
+                initializer=start_worker,
+                initargs=(os.getpid(), job),
             ).__enter__()
         return self
 
@@ -116,10 +114,16 @@ class Workers(ABC, Generic[ScenarioT, ScheduleT]):
             with warnings.catch_warnings(action="ignore"):  # about the work that an error cancels
                 self._pending.close()
         self._pool.__exit__(*exception)
+        if isinstance(exception[1], BrokenExecutor):
+            raise WorkerError(f"A {DIED} Repeat the command, with fewer policy.workers if need be.")
 
     def map(self, function: Callable[..., T], calls: Iterable[tuple[Any, ...]]) -> Iterator[T]:
         """Start `function` on each tuple of arguments now; yield the results in order."""
-        results = self._pending = self._pool([joblib.delayed(function)(*call) for call in calls])
+        from joblib import delayed
+
+        tasks = [delayed(function)(*call) for call in calls]
+        with spawning() if self.workers > 1 and not self._pending else nullcontext():
+            results = self._pending = self._pool(tasks)
         return results
 
     @property

@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 from xml.etree import ElementTree
 
-from mobisim.errors import InputError
+from mobisim.errors import InputError, WriteError
 from mobisim.network.access import STREETS
 from mobisim.network.fetching import fetch
 from mobisim.network.sketch import Box
@@ -30,6 +30,8 @@ def download_streets(
         query = f"[out:xml][timeout:{QUERY_S}];{search};(._;>;);out;"
         fetch(overpass_url, target, params={"data": query}, deadline_s=DEADLINE_S)
         remark = _remark(target)
+    except WriteError:
+        raise
     except (OSError, ElementTree.ParseError) as error:
         raise InputError(
             f"network.{key}: could not download {name} from OpenStreetMap "

@@ -8,6 +8,7 @@ import requests
 import urllib3
 
 from mobisim import progress
+from mobisim.errors import writing
 
 CONNECT_S = 10
 SILENCE_S = 200  # Overpass says nothing while it works
@@ -22,25 +23,29 @@ def fetch(
     """Save an answer in `target`. Raises `OSError` unless all of it comes, and in time."""
     deadline = time.monotonic() + deadline_s
     timeout = min(CONNECT_S, deadline_s), min(SILENCE_S, deadline_s)
-    with (
-        requests.get(url, params, headers=HEADERS, timeout=timeout, stream=True) as response,
-        target.open("wb") as file,
-    ):
+    with requests.get(url, params, headers=HEADERS, timeout=timeout, stream=True) as response:
         response.raise_for_status()
         if response.status_code != requests.codes.ok:
             raise OSError(f"the server answered with status {response.status_code}")
-        expected, reported_mb = response.raw.length_remaining or 0, 0
+        expected, saved, reported_mb = response.raw.length_remaining or 0, 0, 0
+        _save(target, "wb", b"")
         try:
             # read1 returns whatever has come, so a trickle cannot outlast the deadline.
             while chunk := response.raw.read1(1 << 16, decode_content=True):
-                file.write(chunk)
-                if max(expected, file.tell()) > MAX_BYTES:
+                saved += _save(target, "ab", chunk)
+                if max(expected, saved) > MAX_BYTES:
                     raise OSError(f"the answer is larger than the limit of {MAX_BYTES >> 30} GB")
                 if time.monotonic() > deadline:
                     raise TimeoutError(f"no complete answer within {deadline_s:g} s")
                 reported_mb = _report(target.name, response.raw.tell(), expected, reported_mb)
         except urllib3.exceptions.HTTPError as error:
             raise OSError(f"the answer was cut short: {error}") from error
+
+
+def _save(target: Path, mode: str, data: bytes) -> int:
+    """Write apart from reading, so that a full disk is not taken for a bad connection."""
+    with writing(target), target.open(mode) as file:
+        return file.write(data)
 
 
 def _report(name: str, received: int, expected: int, reported_mb: int) -> int:

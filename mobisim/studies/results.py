@@ -1,6 +1,8 @@
 """The result of a run, and the folder that stores it."""
 
+import io
 import json
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -9,8 +11,8 @@ import pandas as pd
 import yaml
 
 from mobisim.errors import InputError
-from mobisim.storage import atomic_folder
-from mobisim.studies.destination import check_destination
+from mobisim.storage import atomic_folder, recover
+from mobisim.studies.destination import absolute, check_destination
 
 FORMAT_VERSION = 1
 TABLES = ("requests", "legs", "vehicles")
@@ -45,15 +47,21 @@ class Result:
 
     def save(self, folder: str | Path, *, overwrite: bool = False) -> None:
         """Write a results folder, whole or not at all."""
-        target = Path(folder).expanduser().resolve()
+        target = absolute(folder)
         check_destination(target, FILES, overwrite=overwrite)
         with atomic_folder(target, replace=overwrite) as new:
-            for name in TABLES:
-                getattr(self, name).to_parquet(new / f"{name}.parquet", index=False)
-            for name, values in (("kpis", self.kpis), ("manifest", self.manifest)):
-                (new / f"{name}.json").write_text(json.dumps(values, indent=2) + "\n", "utf-8")
-            text = yaml.safe_dump(self.scenario, sort_keys=False, allow_unicode=True)
-            (new / "scenario.yaml").write_text(text, "utf-8")
+            self.write_files(new)
+
+    def write_files(self, folder: Path) -> None:
+        """Write a results folder's files into an existing folder."""
+        for name in TABLES:
+            getattr(self, name).to_parquet(
+                folder / f"{name}.parquet", index=False, write_page_checksum=True
+            )
+        for name, values in (("kpis", self.kpis), ("manifest", self.manifest)):
+            (folder / f"{name}.json").write_text(json.dumps(values, indent=2) + "\n", "utf-8")
+        text = yaml.safe_dump(self.scenario, sort_keys=False, allow_unicode=True)
+        (folder / "scenario.yaml").write_text(text, "utf-8")
 
 
 def _cell(value: object) -> str:
@@ -64,16 +72,29 @@ def _cell(value: object) -> str:
 
 def load(folder: str | Path) -> Result:
     """Read a results folder."""
-    folder = Path(folder).expanduser()
+    recover(folder := absolute(folder))
+    manifest = _read(folder, "manifest.json", json.loads)
+    if not isinstance(version := manifest.get("format_version"), int):
+        raise InputError(f"{folder}: not a whole results folder: manifest.json has no version.")
+    if version > FORMAT_VERSION:
+        raise InputError(f"{folder}: written by a newer mobisim. Upgrade to read it.")
+    return Result(
+        kpis=_read(folder, "kpis.json", json.loads),
+        scenario=_read(folder, "scenario.yaml", yaml.safe_load),
+        manifest=manifest,
+        **{name: _read(folder, f"{name}.parquet", _table) for name in TABLES},
+    )
+
+
+def _read(folder: Path, name: str, parse: Callable[[bytes], Any]) -> Any:
     try:
-        manifest = json.loads((folder / "manifest.json").read_bytes())
-        if manifest["format_version"] <= FORMAT_VERSION:
-            return Result(
-                kpis=json.loads((folder / "kpis.json").read_bytes()),
-                scenario=yaml.safe_load((folder / "scenario.yaml").read_bytes()),
-                manifest=manifest,
-                **{name: pd.read_parquet(folder / f"{name}.parquet") for name in TABLES},
-            )
-    except (OSError, ValueError, KeyError, TypeError, yaml.YAMLError) as error:
-        raise InputError(f"{folder}: not a whole results folder: {error}") from error
-    raise InputError(f"{folder}: written by a newer mobisim. Upgrade to read it.")
+        if not isinstance(found := parse((folder / name).read_bytes()), dict | pd.DataFrame):
+            raise ValueError("it holds no keys")
+    except (OSError, ValueError, yaml.YAMLError) as error:
+        reason = getattr(error, "strerror", None) or " ".join(str(error).split())
+        raise InputError(f"{folder}: not a whole results folder: {name}: {reason}") from error
+    return found
+
+
+def _table(data: bytes) -> pd.DataFrame:
+    return pd.read_parquet(io.BytesIO(data), page_checksum_verification=True)

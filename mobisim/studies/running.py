@@ -18,10 +18,10 @@ from mobisim.progress import log
 from mobisim.scenario.delivery.world import DeliveryWorld
 from mobisim.scenario.draws import Draw
 from mobisim.scenario.loading import load_scenario
-from mobisim.studies.destination import check_destination
+from mobisim.studies.destination import absolute, check_destination
 from mobisim.studies.kinds import AnyWorld, figures_of, records_of, simulation_of, world_of
 from mobisim.studies.results import FILES, FORMAT_VERSION, Result
-from mobisim.studies.workers.user_code import versions
+from mobisim.studies.software import versions
 
 
 def run(
@@ -55,7 +55,7 @@ def run(
             raise InputError(f"The {name} is {number!r}; give a whole number, 0 or more.")
     settings = load_scenario(scenario, overrides, policy=policy)
     if out is not None:
-        check_destination(Path(out).expanduser().resolve(), FILES, overwrite=overwrite)
+        check_destination(absolute(out), FILES, overwrite=overwrite)
     choice = choose(policy, settings)
     world = world_of(settings)
     for key in overrides or ():

@@ -16,8 +16,8 @@ import mobisim
 from mobisim import InputError
 from mobisim.paths import cache_dir
 from mobisim.progress import log
+from mobisim.studies.software import software
 from mobisim.studies.workers import cluster as cluster_module
-from mobisim.studies.workers.user_code import software
 
 POLICY = """
 import os

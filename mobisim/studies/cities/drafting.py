@@ -15,6 +15,8 @@ from mobisim.scenario.trip_files import TripFiles
 from mobisim.scenario.writing import scenario_text
 from mobisim.storage import atomic_file
 from mobisim.studies.cities import proposing
+from mobisim.studies.destination import absolute, check_file
+from mobisim.studies.wording import tally
 
 COMMENTS = {
     "": "Written by `mobisim init`. Paths are relative to this file.\n"
@@ -104,11 +106,10 @@ def init(
 
 
 def _destination(out: str | Path, overwrite: bool) -> Path:
-    target = Path(out).expanduser().resolve()
+    target = absolute(out)
     if target.suffix.lower() not in (".yaml", ".yml") or target.is_dir():
         raise InputError(f"{out}: give --out the name of a file that ends in .yaml.")
-    if target.exists() and not overwrite:
-        raise InputError(f"{out} exists. Choose another --out, or add --overwrite.")
+    check_file(target, overwrite=overwrite)
     return target
 
 
@@ -143,11 +144,10 @@ def _proposal(
         if key not in given or key == "demand.trips"
     }
     rows = len(trips.requests) + sum(trips.dropped.values())
-    left_out = ", ".join(f"{n:,} {reason.replace('_', ' ')}" for reason, n in trips.dropped.items())
     notes = [
         f"Trips: {file.layout.name} layout, {file.timeline.span}; {len(trips.requests):,} of "
         f"{'a sample of ' * (trips.share < 1)}{rows:,} rows can be used."
-        + (f" Left out: {left_out}." if left_out else "")
+        + (f" Left out: {tally(trips.dropped)}." if trips.dropped else "")
     ]
     if "demand.fit" in keys:
         notes.append("With only one day, each run draws a new day like it; see `fit` in the file.")

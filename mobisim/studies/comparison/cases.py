@@ -14,6 +14,7 @@ from mobisim.scenario.loading import AnyScenario
 from mobisim.storage import digest, file_hash
 from mobisim.studies.kinds import AnyWorld
 from mobisim.studies.running import manifest_of, resolved
+from mobisim.studies.software import software
 from mobisim.studies.workers import user_code
 from mobisim.studies.workers.replication import Player, Stage, world_for
 
@@ -61,7 +62,7 @@ def case_of(stage: Stage, policy: object, choice: Choice) -> Case:
                 part.ready_for(world)
     roads = world.city.roads
     key = digest(
-        user_code.software(),
+        software(),
         _without_folders(stage.scenario.model_dump(), stage.files),
         list(stage.files.values()),
         roads and roads.key,

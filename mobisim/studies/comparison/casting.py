@@ -42,7 +42,7 @@ class Casting:
         self.kpi = known_kpi(design.kpi, self.kind)
         for target in design.target:
             measure = MEASURES[self.kind][known_kpi(target.kpi, self.kind)]
-            is_share, level = measure.unit == "%", target.level
+            is_share, level = measure.is_share, target.level
             if not 0 <= level.value <= 1 if is_share else level.percent:
                 spelling = "a share, as in 0.9 or 90%" if is_share else "a number, with no %"
                 raise InputError(f"The target for {target.kpi} must be {spelling}.")

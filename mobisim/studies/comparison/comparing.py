@@ -9,20 +9,20 @@ from typing import Any
 import pandas as pd
 
 from mobisim.errors import InputError, PolicyError
+from mobisim.learning.processes import MAX_WORKERS
 from mobisim.studies.comparison.casting import Casting
 from mobisim.studies.comparison.design import Point
+from mobisim.studies.comparison.folder import check_study_folder, write_study
 from mobisim.studies.comparison.intervals import comparison_of, next_seeds, rows_at
-from mobisim.studies.comparison.ledger import check_study_folder, open_ledger
+from mobisim.studies.comparison.ledger import open_ledger
 from mobisim.studies.comparison.measures import MEASURES
 from mobisim.studies.comparison.runner import TIMINGS, Runner
 from mobisim.studies.comparison.sizing import Sizing
-from mobisim.studies.comparison.study import STUDY_FILE, Study, write_study
+from mobisim.studies.comparison.study import Study
 from mobisim.studies.comparison.study_file import design_of
 from mobisim.studies.comparison.verdicts import failure_notes, method_notes, verdicts
-from mobisim.studies.report_file import REPORT_FILE, is_report
+from mobisim.studies.destination import absolute
 from mobisim.studies.workers.pools import LocalPool, Pool
-
-MAX_WORKERS = 256
 
 
 def compare(
@@ -64,7 +64,7 @@ def compare(
     asked: dict[str, Any] = {"policies": policies, "seeds": seeds, "seed": seed, "sweep": sweep}
     asked |= {"set": overrides, "days": days, "warmup_s": warmup_s, "kpi": kpi, "target": target}
     asked |= {"precision": precision, "max_seeds": max_seeds, "max_fleet": max_fleet}
-    folder = None if out is None else Path(out).expanduser().resolve()
+    folder = None if out is None else absolute(out)
     return _carry_out(Casting(design_of(scenario, asked)), folder, overwrite, workers, cluster)
 
 
@@ -73,20 +73,14 @@ def _carry_out(
 ) -> Study:
     if folder:
         check_study_folder(folder)
-    earlier = _stored(folder)
     with closing(_pool(workers, cluster)) as pool:
         casting.prepare(casting.design.points(), casting.listed)
         with open_ledger(folder, overwrite=overwrite) as ledger:
             study = _conduct(Runner(casting, ledger, pool))
             if folder:
                 write_study(study, folder)
-    if folder and _stored(folder) != earlier and is_report(folder / REPORT_FILE):
-        (folder / REPORT_FILE).unlink()  # it would pass for this study's
+                ledger.drop_earlier_examples()
     return study
-
-
-def _stored(folder: Path | None) -> bytes | None:
-    return (folder / STUDY_FILE).read_bytes() if folder and (folder / STUDY_FILE).exists() else None
 
 
 def _pool(workers: int | None, cluster: str | None) -> Pool:

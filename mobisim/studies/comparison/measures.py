@@ -3,87 +3,97 @@
 import math
 from typing import NamedTuple
 
+from mobisim.analysis import labels
 from mobisim.errors import InputError, suggest
 
 MORE, NEITHER, LESS = 1, 0, -1
 
 
 class Measure(NamedTuple):
-    """A KPI. Its `unit` is ``%`` for a share from 0 to 1."""
+    """A KPI as a study's sentences name it. Its unit is the one that charts `show` it in."""
 
     title: str
     better: int
-    unit: str = ""
+    show: labels.Measure
+
+    @property
+    def is_share(self) -> bool:
+        """Whether it runs from 0 to 1, and is shown in percent."""
+        return self.show.unit == "%"
 
     def amount(self, value: float, sign: str = "") -> str:
-        """Spell a value, or with `sign` ``+`` a difference. Shares are in percent."""
+        """Spell a value to three figures, or with `sign` ``+`` a difference."""
         if math.isnan(value) or not value:
             return "n/a" if value else "0"
-        value *= 100 if self.unit == "%" else 1
+        value *= self.show.scale
         return f"{value:{sign},.0f}" if abs(value) >= 99.95 else f"{value:{sign}.3g}"
 
     def level(self, value: float) -> str:
         """Spell a value with its unit."""
-        unit = self.unit if self.unit in ("", "%") else f" {self.unit}"
-        return self.amount(value) + ("" if math.isnan(value) else unit)
+        unit = "" if math.isnan(value) else self.show.unit
+        return f"{self.amount(value)}{'' if self.is_share else ' '}{unit}".strip()
 
     def change(self, value: float, sign: str = "+") -> str:
         """Spell a difference with its unit."""
-        unit = "points" if self.unit == "%" else self.unit
-        return f"{self.amount(value, sign)} {'' if math.isnan(value) else unit}".strip()
+        unit = "" if math.isnan(value) else self.show.difference_unit
+        return f"{self.amount(value, sign)} {unit}".strip()
 
 
 _SHARED = {
-    "served": Measure("the number served", MORE),
-    "wait_mean_s": Measure("the mean wait", LESS, "s"),
-    "wait_p95_s": Measure("the 95th percentile of waits", LESS, "s"),
-    "distance_km": Measure("the distance driven", NEITHER, "km"),
+    "served": ("the number served", MORE),
+    "wait_mean_s": ("the mean wait", LESS),
+    "wait_p95_s": ("the 95th percentile of waits", LESS),
+    "distance_km": ("the distance driven", NEITHER),
 }
 # Only some taxi runs have these, and a study lists those that any of its runs has.
 OPTIONAL = {
-    "delay_mean_s": Measure("the mean delay", LESS, "s"),
-    "pooled_share": Measure("the share of rides that are shared", NEITHER, "%"),
-    "occupancy": Measure("occupancy", NEITHER),
-    "saved_km": Measure("the distance saved by sharing", MORE, "km"),
-    "energy_kwh": Measure("the energy used", LESS, "kWh"),
-    "energy_cost": Measure("the cost of energy", LESS),
-    "queue_mean_s": Measure("the mean queue at a charger", LESS, "s"),
-    "missed_pickups": Measure("the number of pickups past the wait limit", LESS),
-    "declines": Measure("the number of matches declined", LESS),
+    "delay_mean_s": ("the mean delay", LESS),
+    "pooled_share": ("the share of rides that are shared", NEITHER),
+    "occupancy": ("occupancy", NEITHER),
+    "saved_km": ("the distance saved by sharing", MORE),
+    "energy_kwh": ("the energy used", LESS),
+    "energy_cost": ("the cost of energy", LESS),
+    "queue_mean_s": ("the mean queue at a charger", LESS),
+    "missed_pickups": ("the number of pickups past the wait limit", LESS),
+    "declines": ("the number of matches declined", LESS),
 }
 # A kind's first KPI decides the verdict, unless the study names another.
-MEASURES = {
+_COMPARED = {
     "taxi": {
-        "adi": Measure("driver income (ADI)", MORE),
-        "orr": Measure("the order response rate (ORR)", MORE, "%"),
-        "profit": Measure("profit", MORE),
+        "adi": ("driver income (ADI)", MORE),
+        "orr": ("the order response rate (ORR)", MORE),
+        "profit": ("profit", MORE),
         **_SHARED,
-        "wait_median_s": Measure("the median wait", LESS, "s"),
-        "response_mean_s": Measure("the mean response time", LESS, "s"),
-        "utilisation": Measure("utilisation", NEITHER, "%"),
-        "empty_km": Measure("empty distance", LESS, "km"),
-        "empty_share": Measure("the empty share of distance", LESS, "%"),
-        "reposition_km": Measure("repositioning distance", NEITHER, "km"),
-        "income_gini": Measure("the Gini coefficient of drivers' income", LESS),
+        "wait_median_s": ("the median wait", LESS),
+        "response_mean_s": ("the mean response time", LESS),
+        "utilisation": ("utilisation", NEITHER),
+        "empty_km": ("empty distance", LESS),
+        "empty_share": ("the empty share of distance", LESS),
+        "reposition_km": ("repositioning distance", NEITHER),
+        "income_gini": ("the Gini coefficient of drivers' income", LESS),
         **OPTIONAL,
     },
     "delivery": {
-        "cost": Measure("cost", LESS),
-        "orr": Measure("the share served", MORE, "%"),
-        "demand_served": Measure("the share of demand served", MORE, "%"),
+        "cost": ("cost", LESS),
+        "orr": ("the share served", MORE),
+        "demand_served": ("the share of demand served", MORE),
         **_SHARED,
-        "late_orders": Measure("the number of late orders", LESS),
-        "late_mean_s": Measure("mean lateness", LESS, "s"),
-        "late_max_s": Measure("the greatest lateness", LESS, "s"),
-        "click_to_door_mean_s": Measure("the mean time from order to door", LESS, "s"),
-        "click_to_door_p95_s": Measure("the 95th percentile of order to door", LESS, "s"),
-        "driving_s": Measure("driving time", NEITHER, "s"),
-        "trips": Measure("the number of trips", NEITHER),
+        "late_orders": ("the number of late orders", LESS),
+        "late_mean_s": ("mean lateness", LESS),
+        "late_max_s": ("the greatest lateness", LESS),
+        "click_to_door_mean_s": ("the mean time from order to door", LESS),
+        "click_to_door_p95_s": ("the 95th percentile of order to door", LESS),
+        "driving_s": ("driving time", NEITHER),
+        "trips": ("the number of trips", NEITHER),
         **{
-            f"cost_{part}": Measure(f"the cost of {part.replace('_', ' ')}", LESS)
+            f"cost_{part}": (f"the cost of {part.replace('_', ' ')}", LESS)
             for part in ("driving", "waiting", "lateness", "lead_time", "rejection")
         },
     },
+}
+MEASURES = {
+    kind: {name: Measure(*entry, labels.measure(name)) for name, entry in compared.items()}
+    for kind, compared in _COMPARED.items()
 }
 HEADLINES = {
     "taxi": ("adi", "orr", "profit", "wait_mean_s", "empty_km"),

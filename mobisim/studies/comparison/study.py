@@ -1,6 +1,5 @@
-"""The result of a study, and the folder that stores it."""
+"""The result of a study."""
 
-import json
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from html import escape
@@ -10,16 +9,9 @@ from typing import Any
 import pandas as pd
 
 from mobisim.errors import InputError, suggest
-from mobisim.storage import atomic_file
 from mobisim.studies import results
 from mobisim.studies.comparison.measures import HEADLINES, MEASURES
 from mobisim.studies.results import Result
-
-FORMAT_VERSION = 1
-STUDY_FILE, EXAMPLES = "study.json", "examples"
-TABLES = ("runs", "comparison", "timings", "sizing")
-FACTS = ("summary", "notes", "policies", "swept", "kpi", "best", "failed", "scenario", "manifest")
-FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,82 +77,3 @@ class Study:
         notes = "".join(f"<li>{escape(note)}</li>" for note in self.notes)
         table = self.headlines().to_html(index=False, border=0)
         return f"<div>{summary}{table}<ul>{notes}</ul></div>"
-
-
-def mark_unfinished(folder: Path) -> None:
-    """Claim `folder` for a study whose tables are yet to come."""
-    _write_study_file(folder, {"finished": False})
-
-
-def write_study(study: Study, folder: Path) -> None:
-    """Write a study into the folder that holds its runs."""
-    mark_unfinished(folder)
-    for name in TABLES:
-        if (table := getattr(study, name)).columns.empty:
-            (folder / f"{name}.csv").unlink(missing_ok=True)
-            continue
-        with atomic_file(folder / f"{name}.csv") as path:
-            table.map(as_text).rename(columns=as_text).to_csv(path, index=False)
-    values = {name: getattr(study, name) for name in FACTS}
-    values["examples"] = {
-        n: kept.name for n, kept in study.examples.items() if isinstance(kept, Path)
-    }
-    values["tables"] = {name: _columns_of(getattr(study, name)) for name in TABLES}
-    _write_study_file(folder, {"finished": True, **values})
-
-
-def read_study_file(folder: Path) -> dict[str, Any]:
-    """Return what a study's folder says of itself."""
-    try:
-        values = json.loads((folder / STUDY_FILE).read_bytes())
-        newer, _ = values["format_version"] > FORMAT_VERSION, values["finished"]
-    except (OSError, ValueError, KeyError, TypeError) as error:
-        raise InputError(f"{folder / STUDY_FILE}: damaged, or not a study's: {error}") from error
-    if newer:
-        raise InputError(f"{folder}: written by a newer mobisim. Upgrade to read it.")
-    return values
-
-
-def load(folder: str | Path) -> Result | Study:
-    """Read the folder of a run or of a study."""
-    folder = Path(folder).expanduser().resolve()
-    if not (folder / STUDY_FILE).is_file():
-        return results.load(folder)
-    values = read_study_file(folder)
-    if not values["finished"]:
-        raise InputError(f"{folder}: the study is unfinished. Repeat its command to resume it.")
-    try:
-        return Study(
-            **{name: values[name] for name in FACTS},
-            **{name: _table_of(values["tables"][name]) for name in TABLES},
-            examples={
-                n: folder / EXAMPLES / Path(key).name for n, key in values["examples"].items()
-            },
-        )
-    except (ValueError, KeyError, TypeError, AttributeError) as error:
-        raise InputError(f"{folder / STUDY_FILE}: damaged: {error}") from error
-
-
-def with_nulls(table: pd.DataFrame) -> pd.DataFrame:
-    """Return `table` with Python's own values, and None for NaN, as JSON wants them."""
-    return table.astype(object).where(table.notna(), None)
-
-
-def _write_study_file(folder: Path, values: dict[str, Any]) -> None:
-    with atomic_file(folder / STUDY_FILE) as path:
-        text = json.dumps({"format_version": FORMAT_VERSION, **values}, indent=1, default=str)
-        path.write_text(text + "\n", "utf-8")
-
-
-def _columns_of(table: pd.DataFrame) -> dict[str, Any]:
-    plain = with_nulls(table)
-    return {n: {"type": str(table[n].dtype), "values": plain[n].tolist()} for n in table.columns}
-
-
-def _table_of(columns: dict[str, Any]) -> pd.DataFrame:
-    return pd.DataFrame({n: pd.Series(c["values"], dtype=c["type"]) for n, c in columns.items()})
-
-
-def as_text(cell: Any) -> Any:
-    """Keep a spreadsheet from taking text for a formula."""
-    return f"'{cell}" if isinstance(cell, str) and cell.startswith(FORMULA_STARTS) else cell

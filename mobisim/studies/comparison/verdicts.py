@@ -13,6 +13,7 @@ from mobisim.studies.comparison.casting import Casting
 from mobisim.studies.comparison.design import Design, Point, point_text
 from mobisim.studies.comparison.intervals import CANNOT_TELL, comparisons_in, rows_at, widths
 from mobisim.studies.comparison.measures import MEASURES, Measure
+from mobisim.studies.wording import SEES_FUTURE, counted
 from mobisim.studies.workers.replication import world_for
 
 
@@ -44,7 +45,7 @@ def _against(row: Any, base: Any, measure: Measure, unit: str) -> str:
         return f"{unknown}: {title} differs by {measure.change(row.diff)}, but one pair is too few."
     if row.ci_low == row.ci_high == 0:
         return f"{unknown}: {title} is the same on all {row.pairs} {unit}."
-    relative = f"{row.diff / abs(base.mean):+.1%}; " if base.mean and measure.unit != "%" else ""
+    relative = f"{row.diff / abs(base.mean):+.1%}; " if base.mean and not measure.is_share else ""
     span = f"{measure.amount(row.ci_low, '+')} to {measure.amount(row.ci_high, '+')}"
     evidence = f"({relative}95% interval {span}, {row.pairs} {unit})"
     if row.verdict == CANNOT_TELL:
@@ -62,7 +63,7 @@ def failure_notes(failures: Iterable[tuple[dict[str, Any], str]]) -> Iterator[st
     for name, errors in sorted(by_policy.items()):
         seed, error = min(errors)
         yield (
-            f"{name} failed in {len(errors)} run{'s' * (len(errors) > 1)}, which its figures leave "
+            f"{name} failed in {counted(len(errors), 'run')}, which its figures leave "
             f"out, so they may flatter it. On seed {seed}: {error.rstrip('.')}."
         )
 
@@ -94,7 +95,7 @@ def method_notes(
         if casting.streams[name]:
             yield f"{name} repeats an earlier policy, with other random numbers of its own."
         if casting.kind == "delivery" and entry.spelled.lower() == "hindsight":
-            yield f"{name} sees the future: it is a yardstick, and could not be run in earnest."
+            yield f"{name} {SEES_FUTURE}"
 
 
 def _draws_its_days(casting: Casting) -> bool:

@@ -12,7 +12,8 @@ from mobisim.analysis import charts, equity, fleet, maps, service, study_charts,
 from mobisim.analysis.sources import duration_s, is_delivery
 from mobisim.analysis.zoning import ZoneChoice
 from mobisim.errors import InputError
-from mobisim.studies.comparison.study import Study, load
+from mobisim.studies.comparison.folder import load
+from mobisim.studies.comparison.study import Study
 from mobisim.studies.results import Result
 
 Source = Result | Study | str | Path
@@ -42,8 +43,6 @@ def opened(source: Source) -> Result | Study:
 
 
 def _flaw(run: Result) -> str | None:
-    if not isinstance(run.scenario, dict) or not isinstance(run.kpis, dict):
-        return "scenario.yaml or kpis.json holds no keys"
     for table, names in [*COLUMNS.items(), *(DELIVERY_COLUMNS.items() if is_delivery(run) else ())]:
         if missing := set(names.split()) - set(getattr(run, table)):
             return f"{table}.parquet has no column {min(missing)}"

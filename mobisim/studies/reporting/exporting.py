@@ -7,6 +7,7 @@ from pathlib import Path
 import geopandas
 import pandas as pd
 import shapely
+from pyogrio.errors import DataLayerError, DataSourceError
 
 from mobisim.analysis.fleet import by_vehicle, vehicle_states
 from mobisim.analysis.places import OSM_CREDIT, OSM_LICENCE, NoMap, places_of
@@ -16,10 +17,11 @@ from mobisim.analysis.zoning import ZoneChoice
 from mobisim.errors import InputError
 from mobisim.progress import log
 from mobisim.storage import atomic_file, atomic_folder
-from mobisim.studies.comparison.study import TABLES, as_text
-from mobisim.studies.destination import check_destination, held_in
+from mobisim.studies.comparison.folder import TABLES
+from mobisim.studies.destination import absolute, check_destination, check_writable, held_in
 from mobisim.studies.reporting.analysing import Source, opened, run_of
 from mobisim.studies.results import Result
+from mobisim.studies.tables import write_csv
 
 RUN_TABLES = ("overall", "by_hour", "by_zone", "by_vehicle", "vehicle_states", "requests", "legs")
 
@@ -32,7 +34,7 @@ def export_csv(
     Text that a spreadsheet would take for a formula gets a leading apostrophe.
     `overwrite` allows a folder that holds an earlier export and nothing else.
     """
-    found, target = opened(source), Path(folder).expanduser().resolve()
+    found, target = opened(source), absolute(folder)
     own = held_in(target) & {f"{name}.csv" for name in (*RUN_TABLES, *TABLES)}
     check_destination(target, own, overwrite=overwrite)
     if isinstance(found, Result):
@@ -41,9 +43,7 @@ def export_csv(
         tables = {name: table for name in TABLES if len(table := getattr(found, name))}
     with atomic_folder(target, replace=overwrite) as new:
         for name, table in tables.items():
-            texts = table.select_dtypes(exclude=["number", "bool"])
-            safe = table.assign(**{column: texts[column].map(as_text) for column in texts})
-            safe.rename(columns=as_text).to_csv(new / f"{name}.csv", index=False)
+            write_csv(table, new / f"{name}.csv")
     return target
 
 
@@ -61,9 +61,10 @@ def export_geopackage(
     source: Source, file: str | Path, *, zones: ZoneChoice = None, overwrite: bool = False
 ) -> Path:
     """Write the layers `zones`, `requests`, `routes` and `streets`, and return the file."""
-    run, target = run_of(source), Path(file).expanduser().resolve()
+    run, target = run_of(source), absolute(file)
     if target.suffix.lower() != ".gpkg" or target.is_dir():
         raise InputError(f"{target}: give a file whose name ends in .gpkg.")
+    check_writable(target)
     if target.exists() and not overwrite:
         raise InputError(f"{target} exists. Choose another name, or pass overwrite=True.")
     places = places_of(run)
@@ -79,11 +80,11 @@ def export_geopackage(
             ends | {"length_m": roads.length_m}, geometry=lines, crs=places.crs
         )
     credit = {"DESCRIPTION": f"Streets {OSM_CREDIT}, {OSM_LICENCE}"} if places.from_osm else None
-    try:
-        with atomic_file(target) as new, warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "'crs' was not provided")  # a benchmark has none
+    with atomic_file(target) as new, warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "'crs' was not provided")  # a benchmark has none
+        try:
             for name, layer in layers.items():
                 layer.to_file(new, layer=name, driver="GPKG", index=False, layer_metadata=credit)
-    except OSError as error:
-        raise InputError(f"{target}: cannot be written ({error.strerror}).") from error
+        except (DataLayerError, DataSourceError) as error:  # GDAL's words for a full disk
+            raise OSError(str(error)) from error
     return target

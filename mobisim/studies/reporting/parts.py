@@ -18,7 +18,7 @@ from mobisim.analysis.labels import measure
 from mobisim.analysis.places import OSM_CREDIT, OSM_LICENCE
 from mobisim.analysis.saved_files import file_name
 from mobisim.scenario.loading import PATH_KEYS
-from mobisim.studies.report_file import MARKER
+from mobisim.studies.reporting.report_file import MARKER
 
 MAX_SVG_BYTES = 1_000_000  # a busier figure is smaller as pixels
 # Text stays text, in the reader's own fonts, and the same figure gives the same bytes.

@@ -23,6 +23,7 @@ from mobisim.studies.reporting.parts import (
     picture,
     settings_table,
 )
+from mobisim.studies.wording import SEES_FUTURE, counted, tally
 
 TAXI_HEADLINES = ("orr", "adi", "wait_mean_s", "utilisation", "empty_share")
 DELIVERY_HEADLINES = ("orr", "cost", "click_to_door_mean_s", "late_orders", "distance_km")
@@ -117,11 +118,6 @@ def animation_section(run: Run, places: Places | None, trouble: str, lead: str =
     return Section(title, " ".join(filter(None, text)), trouble, animation)
 
 
-def counted(count: int, noun: str) -> str:
-    """Return a number with its noun."""
-    return f"{count:,} {noun}{'s' * (count != 1)}"
-
-
 def _verdict(run: Run) -> list[str]:
     kpis, noun = run.kpis, "order" if is_delivery(run) else "request"
     if not kpis["requests"]:
@@ -152,10 +148,9 @@ def _notes(run: Run) -> list[str]:
         "Waits and times are over served requests, so refusing hard ones lowers them.",
     ]
     if run.kpis.get("sees_future"):
-        notes.append("This policy sees the future: it is a yardstick, and could not be run.")
+        notes.append(f"This policy {SEES_FUTURE}")
     if dropped := run.kpis.get("dropped_rows"):
-        counts = ", ".join(f"{n:,} {reason.replace('_', ' ')}" for reason, n in dropped.items())
-        notes.append(f"Rows of the trip file left out: {counts}.")
+        notes.append(f"Rows of the trip file left out: {tally(dropped)}.")
     return notes
 
 

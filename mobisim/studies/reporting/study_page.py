@@ -9,13 +9,13 @@ from mobisim.studies.comparison.study import Study
 from mobisim.studies.reporting.parts import Page, Section, Table, frame_table, picture
 from mobisim.studies.reporting.run_page import (
     animation_section,
-    counted,
     kind_of,
     places_or_reason,
     provenance,
     setting_of,
 )
 from mobisim.studies.results import Result
+from mobisim.studies.wording import counted
 
 # Beyond these, a chart is too tall to read and a table too long to load.
 CHARTED_ROWS = 60

@@ -16,7 +16,7 @@ from mobisim.progress import log
 from mobisim.solvers.static.problem import ROUNDINGS, Routes, Vrp
 from mobisim.solvers.static.verification import cost_of, deliveries, fault_in
 from mobisim.storage import atomic_file
-from mobisim.studies.destination import held_in
+from mobisim.studies.destination import absolute, check_file, held_in
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -90,7 +90,7 @@ class Outputs:
         plot: bool,
         overwrite: bool,
     ) -> None:
-        self._folder, self._plot = None if out is None else Path(out).expanduser().resolve(), plot
+        self._folder, self._plot = None if out is None else absolute(out), plot
         if self._folder is None:
             if plot:
                 raise InputError("--plot needs --out, a folder for the pictures.")
@@ -104,8 +104,7 @@ class Outputs:
                 raise InputError(f"Two problems would both be saved as {target}. Solve them apart.")
             if target.exists() and target.resolve() in known:
                 raise InputError(f"{target} is that problem's known best. Choose another --out.")
-            if target.exists() and not overwrite:
-                raise InputError(f"{target} exists. Choose another --out, or add --overwrite.")
+            check_file(target, overwrite=overwrite)
 
     def write(self, solution: Solution) -> None:
         """Save one solution, if any are to be."""

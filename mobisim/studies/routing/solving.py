@@ -15,16 +15,17 @@ from pydantic import Field
 from mobisim import progress
 from mobisim.demand.instances.static import read_problem
 from mobisim.demand.instances.uniform import LARGEST_DEMAND, uniform_problems
-from mobisim.errors import InputError, PolicyError
+from mobisim.errors import InputError
 from mobisim.policies.options import policy_options
 from mobisim.policies.routing.choice import solver_for
 from mobisim.policies.routing.solver import Solver
 from mobisim.scenario.draws import Draw, Stream
 from mobisim.scenario.validation import validate
 from mobisim.scenario.values import LowerCase, Section
-from mobisim.solvers.static.problem import MAX_CUSTOMERS, Vrp, refuse_too_many_customers
-from mobisim.solvers.static.verification import fault_in, lateness_in
+from mobisim.solvers.static.problem import Vrp, refuse_too_many_customers
+from mobisim.studies.routing.answers import ask, guarded
 from mobisim.studies.routing.solutions import Outputs, Solution, Solutions, known_best
+from mobisim.studies.routing.solvable import refuse_unsolvable
 
 MOST_RANDOM_CUSTOMERS = 10**7  # over all problems
 QUIET_S = 2.0  # between reports of progress
@@ -79,9 +80,10 @@ def solve(
     outputs = Outputs(out, problems, paths, plot=plot, overwrite=overwrite)
     name, solver = solver_for(policy, options)
     for vrp in problems:
-        _refuse_unsolvable(vrp, solver, name)
+        refuse_unsolvable(vrp, solver, name)
     known = {vrp: known_best(vrp, path) for vrp, path in zip(problems, paths, strict=False)}
-    solver.prepare()
+    with guarded(name):
+        solver.prepare()
     solutions = Solutions()
     for solution in _solved(problems, solver, name, int(seed)):
         solutions.append(replace(solution, best_known=known.get(solution.problem)))
@@ -105,52 +107,15 @@ def _random_problems(customers: int, count: int, seed: int, changes: dict[str, A
     return [replace(vrp, **changes) for vrp in problems]
 
 
-def _refuse_unsolvable(vrp: Vrp, solver: Solver, name: str) -> None:
-    fleet = vrp.vehicles if solver.splits or (vrp.vehicles or np.inf) < vrp.customers else None
-    if not solver.KEEPS_LIMITS and (vrp.windows is not None or fleet):
-        limit, lift = "time windows or a limit on a route's length", ""
-        if vrp.windows is None:
-            limit, lift = f"a limit of {fleet} vehicles", ", or lift it with --set vehicles=null"
-        raise InputError(
-            f"{vrp.name}: it has {limit}, which {name} cannot honour. Use pyvrp or ortools{lift}."
-        )
-    if vrp.demand.max() > vrp.capacity and not (solver.splits and vrp.capacity):
-        wanted, capacity = vrp.demand.max() * vrp.load_unit, vrp.capacity * vrp.load_unit
-        raise InputError(
-            f"{vrp.name}: customer {vrp.demand.argmax()} wants {wanted:g}, over the capacity of "
-            f"{capacity:g}. Raise that with --set capacity, or use a learned policy with "
-            "--set policy.split=true."
-        )
-    needed, most = -(-int(vrp.demand.sum()) // vrp.capacity), fleet or MAX_CUSTOMERS
-    if needed > most:
-        raise InputError(
-            f"{vrp.name}: the demand fills {needed:,} vehicles; the limit is {most:,}."
-        )
-    if vrp.windows is not None:
-        _refuse_unreachable(vrp)
-
-
-def _refuse_unreachable(vrp: Vrp) -> None:
-    if vrp.table is None:  # in a table, the way by another customer may be the quicker
-        alone = (lateness_in(vrp, [customer]) for customer in range(1, vrp.customers + 1))
-        if fault := next(filter(None, alone), None):
-            raise InputError(f"{vrp.name}: even with a vehicle to itself, {fault}.")
-
-
 def _solved(problems: list[Vrp], solver: Solver, name: str, seed: int) -> Iterator[Solution]:
     done, reported_s = 0, time.monotonic()
     for _, group in groupby(problems, key=lambda vrp: vrp.customers):
         alike = list(group)
         for first in range(0, len(alike), solver.AT_ONCE):
             batch, started_s = alike[first : first + solver.AT_ONCE], time.process_time()
-            answers = solver.solve(batch, seed)
+            answers = ask(solver, name, batch, seed)
             cpu_s = (time.process_time() - started_s) / len(batch)
             for vrp, routes in zip(batch, answers, strict=True):
-                if fault := fault_in(vrp, routes, split=solver.splits):
-                    raise PolicyError(
-                        f"{vrp.name}: {name} found no feasible routes"
-                        f"{f' ({fault})' if routes else ''}. Give it longer, or ease the limits."
-                    )
                 yield Solution(vrp, name, routes, cpu_s, solver.splits)
             done += len(batch)
             if done < len(problems) and time.monotonic() > reported_s + QUIET_S:

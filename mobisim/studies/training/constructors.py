@@ -7,7 +7,7 @@ from typing import Any
 
 from mobisim import __version__
 from mobisim.errors import InputError
-from mobisim.learning.folder import read_settings
+from mobisim.learning.folder import check_source, read_settings
 from mobisim.learning.routing.method import FAMILIES, RandomProblems
 from mobisim.learning.routing.settings import Training
 from mobisim.learning.routing.trained import TrainedConstructor
@@ -69,8 +69,5 @@ def _refuse_too_large(settings: Training, customers: int) -> None:
 def _source(named: str, name: str, customers: int) -> TrainedConstructor:
     is_shipped = named.lower() in FAMILIES
     folder = shipped_folder(named.lower(), customers) if is_shipped else Path(named).expanduser()
-    if (held := read_settings(folder)["policy"]) not in (usable := FAMILIES[name].sources):
-        raise InputError(
-            f"policy.source is {held}, but {name} can start only from {' or '.join(usable)}."
-        )
+    check_source(read_settings(folder)["policy"], name, FAMILIES[name].sources)
     return TrainedConstructor.load(folder)

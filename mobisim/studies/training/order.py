@@ -1,7 +1,6 @@
 """Run a training job into a folder, losing nothing that was there."""
 
 import shlex
-import shutil
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,8 +12,8 @@ from mobisim.learning.folder import CARD_FILE, SETTINGS_FILE, WEIGHTS_FILE, Stor
 from mobisim.learning.trainable import Job
 from mobisim.learning.workers import Workers
 from mobisim.progress import log
-from mobisim.storage import atomic_folder
-from mobisim.studies.destination import check_destination
+from mobisim.storage import atomic_folder, discard
+from mobisim.studies.destination import absolute, check_destination
 
 CURVE_FILE = "curve.png"
 
@@ -33,7 +32,7 @@ class Order:
     def folder(self, name: str) -> Path:
         """Return where the policy called `name` will go. Raise if that holds anything else."""
         default = Path("trained", f"{Path(self.scenarios[0]).stem}-{name}")
-        folder = Path(self.out or default).expanduser().resolve()
+        folder = absolute(self.out or default)
         _check_folder(folder, overwrite=True)
         return folder
 
@@ -58,7 +57,7 @@ class Order:
             if trained.record.origin["curve"]:
                 learning_curve(new).savefig(new / CURVE_FILE)
         if trained.record.complete:
-            shutil.rmtree(checkpoints, ignore_errors=True)
+            discard(checkpoints)
         else:
             log.warning("Stopped at the time limit. Repeat the command to train on from here.")
         return folder

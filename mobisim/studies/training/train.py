@@ -50,14 +50,15 @@ def train(
         from mobisim.studies.training.constructors import train_constructor
 
         return train_constructor(order, minutes)
-    return _train_on_days(order, policy, minutes)
+    return _train_on_days(order, minutes)
 
 
-def _train_on_days(order: Order, policy: str, minutes: float | None) -> Path:
+def _train_on_days(order: Order, minutes: float | None) -> Path:
+    policy = order.policy
     scenarios = [load_scenario(name, order.overrides, policy=policy) for name in order.scenarios]
     if len({scenario.kind for scenario in scenarios}) > 1:
         raise InputError("Taxi and delivery scenarios cannot be trained on together.")
-    alone = scenarios[0].kind == "taxi" and str(policy).lower() in BUILT_IN["repositioning"]
+    alone = scenarios[0].kind == "taxi" and policy.lower() in BUILT_IN["repositioning"]
     if alone:
         options = {key: value for key, value in scenarios[0].policy.items() if key != "name"}
         choice, partner = chosen(policy, options, "repositioning"), None
@@ -72,7 +73,7 @@ def _train_on_days(order: Order, policy: str, minutes: float | None) -> Path:
     if running.model_fields_set:
         option = min(running.model_fields_set)
         raise InputError(f"policy.{option} is not an option of training; set it when you run.")
-    order.folder(choice.name)
+    order.folder(choice.name)  # a bad --out is refused before the slow loading
 
     source = source_of(method, choice.name, training)
     practice = method.PRACTICE(scenarios, training, minutes, partner)

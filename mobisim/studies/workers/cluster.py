@@ -7,10 +7,9 @@ from typing import Any
 
 from mobisim.errors import InputError
 from mobisim.progress import log
-from mobisim.studies.workers.pools import DIED
-from mobisim.studies.workers.replication import Outcome, Task
+from mobisim.studies.software import software
+from mobisim.studies.workers.replication import CRASHED, Outcome, Task
 from mobisim.studies.workers.shipping import Packer, perform_shipped, refuse_other_software
-from mobisim.studies.workers.user_code import software
 
 try:
     import distributed
@@ -57,7 +56,7 @@ class ClusterPool:
         # Dask blames every run that was queued on a dying worker, so each is tried again alone.
         for suspect in suspects:
             for task, outcome in self._attempts([suspect]):
-                yield task, outcome or Outcome(error=DIED)
+                yield task, outcome or CRASHED
 
     def _check_workers(self) -> None:
         try:

@@ -1,24 +1,18 @@
 """Where a study's runs are done: in this process, or in workers on this machine."""
 
-import gc
 import os
 import pickle
-import signal
-import threading
-import time
 from collections import deque
 from collections.abc import Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from typing import Protocol
 
-import joblib
 from joblib.externals.loky import BrokenProcessPool, ProcessPoolExecutor
 
-from mobisim.learning.workers import MAX_WORKERS
-from mobisim.studies.workers.replication import Outcome, Task, perform
+from mobisim.learning.processes import default_workers, spawning, start_worker
+from mobisim.studies.workers.replication import CRASHED, Outcome, Task, perform
 
 ONE_THREAD = {f"{name}_NUM_THREADS": "1" for name in ("OMP", "OPENBLAS", "MKL", "NUMBA")}
-DIED = "its worker process died, as in a crash or for want of memory."
 
 
 class Pool(Protocol):
@@ -38,7 +32,7 @@ class LocalPool:
     """
 
     def __init__(self, workers: int | None) -> None:
-        self._size = workers or min(joblib.cpu_count(), MAX_WORKERS)
+        self._size = workers or default_workers()
         self._workers: dict[int, ProcessPoolExecutor] = {}
 
     def outcomes(self, tasks: Sequence[Task]) -> Iterator[tuple[Task, Outcome]]:
@@ -58,7 +52,7 @@ class LocalPool:
                 if not isinstance(future.exception(), BrokenProcessPool):
                     yield task, future.result()
                 elif task.key in retried:
-                    yield task, Outcome(error=DIED)
+                    yield task, CRASHED
                 else:  # it may have been killed from outside
                     retried.add(task.key)
                     waiting.appendleft(task)
@@ -68,12 +62,15 @@ class LocalPool:
             self._workers.popitem()[1].shutdown(kill_workers=True)
 
     def _start(self, slot: int, task: Task) -> "Future[Outcome]":
+        packed = task.packed()
         if slot not in self._workers:
             self._workers[slot] = ProcessPoolExecutor(
-                1, initializer=_start_worker, initargs=(os.getpid(),), env=ONE_THREAD
+                1, initializer=start_worker, initargs=(os.getpid(),), env=ONE_THREAD
             )
+            with spawning():
+                return self._workers[slot].submit(_perform_packed, packed)
         try:
-            return self._workers[slot].submit(_perform_packed, task.packed())
+            return self._workers[slot].submit(_perform_packed, packed)
         except BrokenProcessPool:
             self._workers.pop(slot).shutdown(kill_workers=True)
             return self._start(slot, task)
@@ -81,17 +78,3 @@ class LocalPool:
 
 def _perform_packed(packed: bytes) -> Outcome:
     return perform(pickle.loads(packed))
-
-
-def _start_worker(parent: int) -> None:
-    """Leave Ctrl-C and standard output to the parent, and do not outlive it."""
-
-    def watch() -> None:
-        while os.getppid() == parent:
-            time.sleep(1)
-        os._exit(1)
-
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    os.dup2(2, 1)
-    gc.set_threshold(200_000)  # as in the command line: importing torch makes many lasting objects
-    threading.Thread(target=watch, daemon=True).start()

@@ -7,8 +7,9 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from mobisim.engine.records import Records
-from mobisim.errors import InputError
+from mobisim.errors import POLICY_FAULTS, InputError, WriteError, interrupt_behind
 from mobisim.learning.folder import Stored
+from mobisim.learning.processes import DIED
 from mobisim.policies.choice import Choice, chosen
 from mobisim.scenario.draws import Draw
 from mobisim.scenario.loading import AnyScenario
@@ -97,6 +98,9 @@ class Outcome(NamedTuple):
     error: str | None = None
 
 
+CRASHED = Outcome(error=f"its {DIED}")
+
+
 def perform(task: Task) -> Outcome:
     """Do a run. A policy's failure is an outcome; a fault in the study's inputs is raised."""
     world = world_for(task.stage)
@@ -106,15 +110,23 @@ def perform(task: Task) -> Outcome:
         choice.mover = movers[0].choice("repositioning", world) if movers else None
         whole, counted, records = simulate(world, choice, task.draw, warmup_s=task.warmup_s)
         outcome = Outcome(counted, (whole, records) if task.keep else None)
-    except InputError as error:
-        outcome = Outcome(error=str(error))
-    except (Exception, SystemExit) as error:
-        outcome = Outcome(error=f"{type(error).__name__}: {error}")
-    for path, sha256 in task.files.items():
+    except POLICY_FAULTS as error:
+        if isinstance(error, WriteError) or interrupt_behind(error):
+            raise
+        kind = "" if isinstance(error, InputError) else f"{type(error).__name__}: "
+        outcome = Outcome(error=f"{kind}{error}")
+    if path := first_changed(task.files):
+        raise changed_meanwhile(path)
+    return outcome
+
+
+def first_changed(files: dict[Path, str]) -> Path | None:
+    """Return a file that no longer has its hash, if any."""
+    for path, sha256 in files.items():
         status = path.stat()
         if _hash_of(path, status.st_mtime_ns, status.st_size, sha256) != sha256:
-            raise changed_meanwhile(path)
-    return outcome
+            return path
+    return None
 
 
 def changed_meanwhile(path: Path) -> InputError:

@@ -12,17 +12,19 @@ from pydantic import BaseModel
 
 from mobisim.errors import InputError
 from mobisim.network.roads import Roads
-from mobisim.storage import cached, digest
+from mobisim.storage import cached, cached_file, digest
+from mobisim.studies.software import software
 from mobisim.studies.workers.replication import (
     Outcome,
     Player,
     Stage,
     Task,
     changed_meanwhile,
+    first_changed,
     perform,
     world_for,
 )
-from mobisim.studies.workers.user_code import data_files, software
+from mobisim.studies.workers.user_code import data_files
 
 # Stands for the streets among a task's files. It is never read on this machine.
 ROADS_FILE = Path("/mobisim-streets/roads.graphml")
@@ -121,12 +123,10 @@ def _unpacked(files: dict[Path, str], contents: dict[str, bytes]) -> Path:
     """Return a folder in the cache that mirrors the sender's paths. Equal files are stored once."""
 
     def stored(sha256: str) -> Path:
-        def write(folder: Path) -> None:
-            (folder / "data").write_bytes(contents[sha256])
+        def write(path: Path) -> None:
+            path.write_bytes(contents[sha256])
 
-        return cached(
-            "inputs", sha256, write, lambda folder: (folder / "data").resolve(strict=True)
-        )
+        return cached_file("inputs", sha256, "data", write)
 
     def link(root: Path) -> None:
         for path, sha256 in _files_in(files, root).items():
@@ -134,8 +134,8 @@ def _unpacked(files: dict[Path, str], contents: dict[str, bytes]) -> Path:
             path.hardlink_to(stored(sha256))
 
     def whole(root: Path) -> Path:
-        for path in _files_in(files, root):
-            path.stat()
+        if first_changed(_files_in(files, root)):
+            raise ValueError("the entry is damaged")
         return root
 
     return cached("input-trees", digest(files), link, whole)

@@ -1,4 +1,4 @@
-"""The code that a result depends on: mobisim's own, and that of users' policies."""
+"""The code and files of users' policies: finding, hashing, reloading and pickling them."""
 
 import ast
 import importlib.util
@@ -7,8 +7,6 @@ import sys
 import sysconfig
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, suppress
-from functools import cache
-from importlib.metadata import version
 from pathlib import Path
 from types import ModuleType
 
@@ -17,7 +15,6 @@ import cloudpickle  # type: ignore[import-untyped]
 from mobisim.paths import PACKAGE
 from mobisim.storage import digest, file_hash
 
-VERSIONED = ("mobisim", "numpy", "numba", "scipy", "simpy", "pandas", "torch", "pyvrp")
 # What a policy is likely to read. Its logs are left out, since every run changes them.
 DATA_FILE = re.compile(
     r".+\.(ckpt|csv|h5|joblib|json|np[yz]|onnx|parquet|"
@@ -26,20 +23,6 @@ DATA_FILE = re.compile(
 )
 # cloudpickle marks each class with a random UUID.
 CLASS_MARK = re.compile(rb"\x8c\x20[0-9a-f]{12}4[0-9a-f]{19}")
-
-
-@cache
-def versions() -> dict[str, str]:
-    """Return the versions of the libraries that a run's figures depend on."""
-    return {name: version(name) for name in VERSIONED}
-
-
-@cache
-def software() -> dict[str, str]:
-    """Return what must agree for two runs to: the versions, and a digest of mobisim's source."""
-    sources = [path for path in sorted(PACKAGE.rglob("*.py")) if "_bundled" not in path.parts[-3:]]
-    releases = {name: number.partition("+")[0] for name, number in versions().items()}
-    return releases | {"mobisim's source": digest([path.read_bytes() for path in sources])}
 
 
 def files_of_script(script: Path) -> list[Path]:
