@@ -3,9 +3,9 @@
 from pathlib import Path
 from typing import NamedTuple
 
-import pandas as pd
 import yaml
 
+import mobisim
 from mobisim.paths import bundled
 from mobisim.policies.registry import BUILT_IN, SOLVERS
 
@@ -35,13 +35,14 @@ def taxis(name, policy, hours, extra=None, scenario="nyc_taxi", vehicles=4700):
 
 
 def vans(name, policy, scenario="same_day", extra=None):
+    """The small day has one van."""
     given = yaml.safe_load((bundled("scenarios") / f"{scenario}.yaml").read_bytes())
     counts = {"demand.per_day": given["demand"]["per_day"], "fleet.size": given["fleet"]["size"]}
     if "drones" in given:
         counts["drones.size"] = given["drones"]["size"]
     keys = {
         size: {key: max(1, round(count * times)) for key, count in counts.items()} | (extra or {})
-        for size, times in zip(SIZES, (0.1, 1, 10), strict=True)
+        for size, times in zip(SIZES, (1 / counts["fleet.size"], 1, 10), strict=True)
     }
     return Case(name, scenario, policy, keys)
 
@@ -93,17 +94,13 @@ def odd(hours, folder):
 
 
 def _one_node(folder):
-    """Replay the default day with every pickup moved to one place."""
-    import mobisim
-    from mobisim.scenario.loading import load_scenario
-    from mobisim.scenario.world import World
+    """Replay the default day with every pickup moved to its busiest node."""
 
     def keys(times):
         if not (path := Path(folder, f"one_node_{times:g}.parquet")).exists():
             day = mobisim.run("nyc_taxi", overrides={"demand.scale": times, "fleet.size": 1})
-            nodes = World(load_scenario("nyc_taxi")).city.roads.node_id
             trips = day.requests[["request_s", "destination_node"]]
-            pd.DataFrame(trips).assign(origin_node=nodes[len(nodes) // 3]).to_parquet(path)
+            trips.assign(origin_node=day.requests.origin_node.mode()[0]).to_parquet(path)
         return {"demand.trips": str(path), "demand.scale": 1}
 
     return keys

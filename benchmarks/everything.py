@@ -14,8 +14,10 @@ import joblib
 from cases import GROUPS, SIZES
 from markdown_rows import header, row
 from one_timing import INTERFACES
+from speed import main_command
 
 WORKER = Path(__file__).with_name("one_timing.py")
+SECTIONS = ("commands", *GROUPS)
 PARTS = ("setup_s", "simulating_s", "writing_s")
 
 
@@ -83,7 +85,7 @@ def in_brief(case, found):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", nargs="+", choices=GROUPS, default=GROUPS)
+    parser.add_argument("--only", nargs="+", choices=SECTIONS, default=SECTIONS)
     parser.add_argument("--named", default="", help="only the cases with this in their names")
     parser.add_argument("--sizes", nargs="+", choices=SIZES, default=SIZES)
     parser.add_argument("--interfaces", nargs="+", choices=INTERFACES, default=INTERFACES)
@@ -98,6 +100,9 @@ def main():
     with tempfile.TemporaryDirectory() as scratch:
         for group in given.only:
             print(f"\n## {group}\n", flush=True)
+            if group == "commands":
+                main_command()
+                continue
             if given.brief:
                 larger = "Large: simulating", "Large: memory"
                 header("Case", "Small, in all, s", *parts, *larger, "Python", "Gymnasium")

@@ -1,4 +1,4 @@
-"""Measure the figures of docs/pooling.md and docs/fleets.md, and print their tables.
+"""Measure the figures of docs/fleet-benchmarks.md, and print their tables.
 
 python benchmarks/pooling.py REFERENCE.yaml [--ridepy PYTHON] [--only SECTION ...]
 """

@@ -26,8 +26,6 @@ def main():
         "grid": partial(quality.grid_against_streets, scenario, seeds[:3]),
         "peers": partial(quality.shares_served, scenario, seeds[0]),
         "ridepy": partial(speed.against_ridepy, scenario, given.ridepy),
-        "command": speed.main_command,
-        "shapes": partial(speed.other_shapes, scenario),
     }
     if unknown := set(given.only or ()) - set(sections):
         parser.error(f"no section {min(unknown)}; choose from {', '.join(sections)}")

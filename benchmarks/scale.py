@@ -1,9 +1,5 @@
-"""Time whole commands on large cities, and print the table of docs/your-city.md.
+"""Time whole commands on a large city, and print the table of docs/your-city.md."""
 
-python benchmarks/scale.py [--only metropolis manhattan]
-"""
-
-import argparse
 import json
 import os
 import subprocess
@@ -24,7 +20,7 @@ TRIP_BLOCKS = 30  # the spread of a trip's ends, each way
 def command(name, cache, *arguments):
     """Run `mobisim run`, and print its whole CPU time and peak memory."""
     words = [sys.executable, "-m", "mobisim", "run", *map(str, arguments), "--json"]
-    environment = os.environ | ({"MOBISIM_CACHE": cache} if cache else {})
+    environment = os.environ | {"MOBISIM_CACHE": cache}
     with subprocess.Popen(words, env=environment, stdout=subprocess.PIPE) as process:
         kpis = json.load(process.stdout)
         usage = os.wait4(process.pid, 0)[2]
@@ -52,21 +48,10 @@ def metropolis(folder):
         command(name, str(folder / "cache"), path, "--policy", "km")
 
 
-def manhattan(folder):
-    for times in (1, 1, 10):  # the first warms the cache
-        keys = "--set", f"demand.scale={times}", "--set", f"fleet.size={4700 * times}"
-        command(f"`nyc_taxi.yaml`, {times} times its demand and fleet", None, "nyc_taxi", *keys)
-
-
 def main():
-    sections = {"metropolis": metropolis, "manhattan": manhattan}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", nargs="+", choices=sections, default=sections)
-    names = parser.parse_args().only
     header("`km` on", "Requests", "ORR", "Simulating", "Whole command", "Peak memory")
-    for name in names:
-        with TemporaryDirectory() as folder:
-            sections[name](Path(folder))
+    with TemporaryDirectory() as folder:
+        metropolis(Path(folder))
 
 
 if __name__ == "__main__":

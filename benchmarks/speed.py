@@ -11,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 from markdown_rows import header, row
-from quality import DEFAULT, RUSH_HOUR, SMALL, runs
+from quality import DEFAULT, RUSH_HOUR, runs
 
 from mobisim.network.plane import Plane
 from mobisim.scenario.draws import Draw
@@ -93,30 +93,17 @@ def _timed(arguments, cache):
 def main_command():
     header("Command", "Wall time", "Peak memory")
     main = ["run", DEFAULT, "--policy", "ddqn-km"]
+    few = ["--set", "fleet.size=100", "--set", "demand.scale=0.02"]
     with tempfile.TemporaryDirectory() as cache:
         for name, arguments, repeats in (
             ("The main command, first run", main, 1),
             ("The main command, caches warm", main, REPEATS),
             ("The same with `km`", ["run", DEFAULT], REPEATS),
+            ("100 vehicles and 2% of the demand, `km`", ["run", DEFAULT, *few], REPEATS),
+            ("The same with `ddqn-km`", [*main, *few], REPEATS),
             ("`mobisim --help`", ["--help"], REPEATS),
         ):
             seconds, megabytes = zip(
                 *(_timed(arguments, cache) for _ in range(repeats)), strict=True
             )
             row(name, f"{statistics.median(seconds):.1f} s", f"{max(megabytes):,.0f} MB")
-
-
-def other_shapes(scenario):
-    cases = {
-        "Reference day": (scenario, {}),
-        "100 vehicles, 5% of it": (scenario, SMALL),
-        "2-second batches": (scenario, {"service.batch_s": 2}),
-        "Decisions on arrival": (scenario, {"service.batch_s": 0}),
-        "Half pre-booked": (scenario, {"demand.dod": 0.5}),
-        "20,000 vehicles": (scenario, {"fleet.size": 20000}),
-        "Default day": (DEFAULT, {}),
-    }
-    header("Case", "Requests", "`km` CPU, ORR", "`ddqn-km` CPU, ORR")
-    for name, (path, overrides) in cases.items():
-        found = [runs(path, policy, [0], overrides).iloc[0] for policy in ("km", "ddqn-km")]
-        row(name, f"{found[0].requests:,}", *(f"{k.sim_cpu_s:.1f} s, {k.orr:.1%}" for k in found))

@@ -7,7 +7,9 @@ from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
+from numba.core.caching import FunctionCache
 
+from mobisim.errors import interrupt_behind, writing
 from mobisim.paths import PACKAGE, cache_dir
 from mobisim.progress import log
 from mobisim.storage import digest
@@ -87,10 +89,29 @@ def read_only(array: np.ndarray) -> np.ndarray:
     return array
 
 
+class _KernelCache(FunctionCache):
+    """numba's cache, but a damaged entry is compiled again, and a full disk is named."""
+
+    def load_overload(self, *arguments: Any) -> Any:
+        try:
+            return super().load_overload(*arguments)
+        except Exception as error:
+            if interrupt_behind(error):
+                raise
+            with writing(self.cache_path):
+                return self.flush()
+
+    def save_overload(self, *arguments: Any) -> None:
+        with writing(self.cache_path):
+            super().save_overload(*arguments)
+
+
 def _compile(function: F, **options: bool) -> F:
     users_folder, numba.config.CACHE_DIR = numba.config.CACHE_DIR, _kernel_folder()
     try:
-        return cast(F, numba.njit(cache=True, error_model="numpy", **options)(function))
+        compiled: Any = numba.njit(error_model="numpy", **options)(function)
+        compiled._cache = _KernelCache(function)  # all that cache=True does, with numba's own class
+        return cast(F, compiled)
     finally:
         numba.config.CACHE_DIR = users_folder
 

@@ -46,6 +46,17 @@ def policy_failure(subject: str, error: BaseException) -> PolicyError:
     )
 
 
+@contextmanager
+def blaming(policy: str) -> Iterator[None]:
+    """Report what the block raises as the policy's fault, unless it is already a clear error."""
+    try:
+        yield
+    except (InputError, WriteError):
+        raise
+    except POLICY_FAULTS as error:
+        raise policy_failure(f"Policy {policy}", error) from error
+
+
 def interrupt_behind(error: BaseException | None) -> KeyboardInterrupt | None:
     """Return the Ctrl-C that led to `error`, if any. Kernels and imports turn one into others."""
     while error is not None and not isinstance(error, KeyboardInterrupt):

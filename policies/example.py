@@ -7,12 +7,14 @@ from mobisim import DispatchView, Weights
 
 @dataclass(frozen=True)
 class NetFare:
-    """Weigh each pair by its fare, less the cost of the time it takes."""
+    """Weigh each pair by its fare and a bonus for serving, less the cost of the time it takes."""
 
-    cost_per_s: float = 0.005  # change it with --set policy.cost_per_s=0.01
-    lookahead_s: float = 30.0  # also consider vehicles that finish this soon
+    cost_per_s: float = 0.02  # change it with --set policy.cost_per_s=0.01
+    bonus: float = 100.0
+    lookahead_s: float = 15.0  # also consider vehicles that finish this soon
 
     def dispatch(self, view: DispatchView) -> Weights:
         pairs = view.pairs
         fare = view.requests.fare[pairs.request]
-        return Weights(fare - self.cost_per_s * (pairs.pickup_s + pairs.trip_s))
+        busy_s = 5 * pairs.pickup_s + pairs.trip_s  # the drive to the rider is also their wait
+        return Weights(self.bonus + fare - self.cost_per_s * busy_s)

@@ -14,7 +14,7 @@ from mobisim.solvers.problem import Rules
 def delivery_kpis(
     records: Records, rules: Rules, *, horizon_s: float, metric: bool
 ) -> dict[str, Any]:
-    """Return the KPIs that `docs/delivery.md` defines; None where there is nothing to average."""
+    """Return the KPIs that `docs/results.md` defines; None where there is nothing to average."""
     requests, legs = records.requests, records.legs
     served = requests.dropoff_s.notna().to_numpy()
     request_s, size = requests.request_s.to_numpy(), requests["size"].to_numpy()

@@ -2,7 +2,6 @@
 
 import math
 import time
-import traceback
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Generator, Iterable, Iterator
 from typing import Any, Self, TypeVar
@@ -11,7 +10,7 @@ import simpy
 
 from mobisim.engine.decisions import BadDecision
 from mobisim.engine.plans import Moving, move_vehicles
-from mobisim.errors import PolicyError
+from mobisim.errors import POLICY_FAULTS, PolicyError, WriteError, policy_failure
 from mobisim.scenario.draws import Draw, Stream
 
 Events = Generator[simpy.Event, Any, None]
@@ -109,12 +108,10 @@ class Simulation(ABC):
     def _call(self, method: Callable[[Any], Any], argument: object) -> Any:
         try:
             return method(argument)
-        except Exception as error:
-            place = traceback.extract_tb(error.__traceback__)[-1]
-            raise PolicyError(
-                f"Policy {self.name} at {self._now_s:g} s raised {type(error).__name__}: {error} "
-                f"({place.filename}, line {place.lineno})"
-            ) from error
+        except WriteError:  # from compiling one of its kernels
+            raise
+        except POLICY_FAULTS as error:
+            raise policy_failure(f"Policy {self.name} at {self._now_s:g} s", error) from error
 
 
 def _until_pause(decisions: Decisions[View]) -> Generator[simpy.Event, Any, View | None]:

@@ -7,6 +7,15 @@ import numpy as np
 from mobisim.compiled import read_only
 
 
+class ReadOnly:
+    """Refuses assignment, since the engine trusts a view. Constructors fill `vars(self)`."""
+
+    def __setattr__(self, name: str, value: object) -> None:
+        if name != "rng":
+            raise AttributeError(f"a view is read-only, so {name} cannot be set")
+        vars(self)[name] = value
+
+
 class Column:
     """Gathers a column only if the policy asks for it."""
 
@@ -23,13 +32,18 @@ class Column:
         return column
 
 
-class Table:
+class Table(ReadOnly):
     """Some rows of a record array, or all of them if `rows` is None, and of any `extras`."""
+
+    _records: np.ndarray
+    _rows: np.ndarray | None
+    _count: int
+    _extras: Any
 
     def __init__(
         self, records: np.ndarray, rows: np.ndarray | None, count: int, extras: Any = None
     ) -> None:
-        self._records, self._rows, self._count, self._extras = records, rows, count, extras
+        vars(self).update(_records=records, _rows=rows, _count=count, _extras=extras)
 
     def __len__(self) -> int:
         return self._count

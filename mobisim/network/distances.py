@@ -11,7 +11,7 @@ from mobisim.network.labels import PLACE, build_labels, label_ticks
 from mobisim.network.landmarks import TICKS_PER_M, at_least_m, landmarks_of
 from mobisim.network.roads import Roads
 from mobisim.progress import log
-from mobisim.storage import cached, digest, read_arrays
+from mobisim.storage import cached, digest, read_arrays, write_arrays
 
 MAX_NODES = 1_000_000
 MAX_TABLE_NODES = 20_000
@@ -124,8 +124,7 @@ def load_distances(roads: Roads, length_m: np.ndarray | None = None) -> Distance
 
 
 def _write_labels(roads: Roads, length_m: np.ndarray, folder: Path) -> None:
-    for name, array in build_labels(roads, length_m, NEIGHBOURS // 2).items():
-        np.save(folder / f"{name}.npy", array)
+    write_arrays(folder, build_labels(roads, length_m, NEIGHBOURS // 2))
 
 
 def _write_tables(roads: Roads, length_m: np.ndarray, folder: Path) -> None:
@@ -148,6 +147,5 @@ def _write_tables(roads: Roads, length_m: np.ndarray, folder: Path) -> None:
             ranked.partition(near_node.shape[1] - 1)
             near_node[rows] = np.sort(ranked[:, : near_node.shape[1]]) & 0xFFFFFFFF
             near_m[rows] = np.take_along_axis(block, near_node[rows], axis=1)
-    np.save(folder / "near_node.npy", near_node)
-    np.save(folder / "near_m.npy", near_m)
-    np.save(folder / "landmarks.npy", landmarks_of(roads, np.floor(length_m * TICKS_PER_M)))
+    landmarks = landmarks_of(roads, np.floor(length_m * TICKS_PER_M))
+    write_arrays(folder, {"near_node": near_node, "near_m": near_m, "landmarks": landmarks})

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from mobisim.errors import InputError, PolicyError, suggest
+from mobisim.errors import InputError, PolicyError, blaming, suggest
 from mobisim.learning.folder import Stored, read_settings
 from mobisim.learning.trainable import Trainable
 from mobisim.policies.fit import refuse_misfit
@@ -64,7 +64,9 @@ class Choice:
     def ready_for(self, world: World | DeliveryWorld) -> Any:
         """Return the policy, with weights that fit `world`."""
         if isinstance(world, World) and hasattr(self.made, "study"):
-            self.made.study(world.city, world.other_days(self.name))
+            days = world.other_days(self.name)
+            with blaming(self.name):
+                self.made.study(world.city, days)
         if not (trained := self.weights(world)):
             return self.made
         replayed = world.replayed

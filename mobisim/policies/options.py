@@ -6,7 +6,7 @@ from typing import Annotated, Any, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, create_model
 
-from mobisim.errors import PolicyError
+from mobisim.errors import POLICY_FAULTS, PolicyError
 from mobisim.scenario.validation import validate
 
 PREFIX, MOVER_PREFIX = "policy.", "policy.reposition."
@@ -36,7 +36,7 @@ def construct(cls: type, options: Mapping[str, Any], policy: str, prefix: str) -
     given = checked(create_model("Options", __config__=config, **fields), options, policy, prefix)
     try:
         return cls(**{name: getattr(given, name) for name in given.model_fields_set})
-    except Exception as error:
+    except POLICY_FAULTS as error:
         raise PolicyError(
             f"Policy {policy} cannot be made: {type(error).__name__}: {error}"
         ) from error

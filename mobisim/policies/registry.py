@@ -8,7 +8,7 @@ from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
-from mobisim.errors import InputError, PolicyError, suggest
+from mobisim.errors import POLICY_FAULTS, InputError, PolicyError, suggest
 from mobisim.storage import digest
 
 GROUP = "mobisim.policies"
@@ -25,6 +25,7 @@ class Entry(NamedTuple):
     drones : whether it needs a fleet with drones.
     trained : whether it learns, which no benchmark instance has the days for.
     roams : whether it steers one vehicle among customers who give up.
+    foresees : whether it is shown the whole day at the start, which no outside policy can be.
     """
 
     where: str
@@ -33,6 +34,7 @@ class Entry(NamedTuple):
     drones: bool = False
     trained: bool = False
     roams: bool = False
+    foresees: bool = False
 
 
 # These solve static problems, and so can also plan a delivery scenario's trips.
@@ -108,7 +110,9 @@ BUILT_IN = {
             trained=True,
         ),
         "icd": Entry("delivery.icd:ICD", "Iterative conditional dispatch, for waves", waves=True),
-        "hindsight": Entry("delivery.hindsight:Hindsight", "A yardstick that sees the future"),
+        "hindsight": Entry(
+            "delivery.hindsight:Hindsight", "A yardstick that sees the future", foresees=True
+        ),
         "random-customer": Entry(
             "delivery.roaming:RandomCustomer", "Drive to anyone waiting", roams=True
         ),
@@ -136,6 +140,12 @@ def plug_ins() -> dict[str, EntryPoint]:
 def is_built_in(name: str) -> bool:
     """Whether any family has a policy of this name."""
     return any(name in family for family in BUILT_IN.values())
+
+
+def foresees(name: str) -> bool:
+    """Whether a name is that of a delivery yardstick."""
+    entry = BUILT_IN["delivery"].get(name.lower())
+    return bool(entry and entry.foresees)
 
 
 def is_registered(name: str) -> bool:
@@ -169,7 +179,7 @@ def policy_class(spec: str, kind: str) -> type:
         )
     try:
         return entry.load()
-    except (ImportError, AttributeError) as error:
+    except POLICY_FAULTS as error:
         raise PolicyError(f"Policy {spec} cannot be loaded: {error}") from error
 
 
@@ -184,7 +194,7 @@ def _from_file(spec: str) -> type:
     sys.path.insert(0, str(path.parent))  # it may import its neighbours, as a script can
     try:
         module_spec.loader.exec_module(module)
-    except Exception as error:
+    except POLICY_FAULTS as error:
         raise PolicyError(f"{path} cannot be loaded: {type(error).__name__}: {error}") from error
     finally:
         sys.path.remove(str(path.parent))

@@ -9,7 +9,7 @@ from pydantic import create_model
 
 from mobisim import __version__
 from mobisim.errors import InputError
-from mobisim.learning.folder import SETTINGS_FILE, Stored, read_settings
+from mobisim.learning.folder import SETTINGS_FILE, Stored, check_source, read_settings
 from mobisim.learning.trainable import Job, Trainable
 from mobisim.learning.workers import Schedule
 from mobisim.paths import bundled
@@ -69,9 +69,7 @@ def source_of(method: Trainable, name: str, training: Schedule) -> Stored[Any] |
     shipped = is_built_in(named.lower())
     folder = bundled("policies") / named.lower() if shipped else Path(named).expanduser()
     held = named.lower() if shipped else read_settings(folder)["policy"]
-    if held not in method.SOURCES:
-        usable = " or ".join(method.SOURCES)
-        raise InputError(f"policy.source is {held}, but {name} can start only from {usable}.")
+    check_source(held, name, method.SOURCES)
     return method.STORED.load(folder)
 
 

@@ -49,7 +49,7 @@ class Roster:
 
     def of(self, vehicles: int) -> np.ndarray:
         """Return the traits of a fleet of this size."""
-        return np.resize(self.traits, vehicles)
+        return self.traits.take(np.arange(vehicles) % len(self.traits))
 
     @property
     def has_shifts(self) -> bool:

@@ -13,6 +13,7 @@ from mobisim.solvers.sharing import Board, Nearby, try_rider
 
 MOST_LINKS = 62  # a vehicle's riders are the bits of one number
 CROWDING_S = 10.0  # for each link that a vehicle has, or a crowd would all pick the same few
+SURE_LINKS = 3
 
 
 class Limits(NamedTuple):
@@ -25,15 +26,14 @@ class Limits(NamedTuple):
     margin_s: (
         float  # how much more delay another vehicle may add, to be linked to an accepted rider
     )
-    sure: int
 
 
 class Links(NamedTuple):
-    """Vehicle v may take the rows `riders[v, :count[v]]` of `Nearby.riders`, cheapest first."""
+    """Vehicle v may take the rows `riders[v, :size[v]]` of `Nearby.riders`, cheapest first."""
 
     riders: np.ndarray
     cost: np.ndarray
-    count: np.ndarray
+    size: np.ndarray
 
 
 @kernel
@@ -42,8 +42,8 @@ def find_links(
 ) -> tuple[Links, Plans]:
     """Return the links, and the routes without the riders who might change vehicle.
 
-    New riders come first in `nearby`. One with few links to vehicles that nobody waits for may
-    displace those who wait for the others, whatever the margin.
+    New riders come first in `nearby`. One with under `SURE_LINKS` links to vehicles that nobody
+    waits for may displace those who wait for the others, whatever the margin.
     """
     shape = len(plans.length), MOST_LINKS
     links = Links(np.empty(shape, np.int64), np.empty(shape), np.zeros(shape[0], np.int64))
@@ -55,7 +55,7 @@ def find_links(
     movable, size = np.empty_like(nearby.riders), 0
     board.surveyed.fill(False)
     for row, rider in enumerate(nearby.riders):
-        own, most = np.int64(problem.orders[rider].vehicle), np.inf
+        own, most = ZERO + problem.orders[rider].vehicle, np.inf
         if own != NONE:
             most = _added(problem, bare, own, rider, np.inf, limits.exhaustive, board, levels)
             most += margin_s[own]
@@ -63,16 +63,16 @@ def find_links(
         for place, vehicle in enumerate(nearby.vehicles[row, : nearby.found[row]]):
             if vehicle == own:
                 continue
-            crowding = CROWDING_S * links.count[vehicle]
+            crowding = CROWDING_S * links.size[vehicle]
             bound = min(most, best_cost[-1] - crowding) if found == len(best) else most
             exhaustive = limits.exhaustive * (place < len(best))
             added = _added(problem, bare, vehicle, rider, bound, exhaustive, board, levels)
             if added < bound:
                 found = rank(best, best_cost, found, vehicle, added + crowding)
         for place, vehicle in enumerate(best[:found]):
-            _link(links, vehicle, row, best_cost[place] - CROWDING_S * links.count[vehicle])
+            _link(links, vehicle, row, best_cost[place] - CROWDING_S * links.size[vehicle])
             sure += bare.length[vehicle] == plans.length[vehicle]
-        if own == NONE and sure < limits.sure:
+        if own == NONE and sure < SURE_LINKS:
             for vehicle in best[:found]:
                 margin_s[vehicle] = np.inf
         elif own != NONE and found:
@@ -95,8 +95,8 @@ def _without(plans: Plans, riders: np.ndarray, orders: np.ndarray) -> Plans:
 
 @lean_kernel
 def _link(links: Links, vehicle: int, row: int, cost: float) -> None:
-    count = links.count
-    count[vehicle] = rank(links.riders[vehicle], links.cost[vehicle], count[vehicle], row, cost)
+    size = links.size
+    size[vehicle] = rank(links.riders[vehicle], links.cost[vehicle], size[vehicle], row, cost)
 
 
 @lean_kernel

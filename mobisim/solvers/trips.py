@@ -52,7 +52,7 @@ def find_trips(
     """List the trips of every vehicle that has a link. Riders who have a vehicle may change it."""
     levels = new_levels()
     links, bare = find_links(problem, plans, nearby, board, limits, levels)
-    linked = links.count
+    linked = links.size
     most = linked.sum() + (limits.trips + 2) * (linked > 0).sum()
     width, widest = plans.stops.shape[1], max(limits.size, (plans.length - bare.length).max() // 2)
     trips = Trips(

@@ -15,6 +15,7 @@ from mobisim.engine.taxi import records as taxi_records
 from mobisim.engine.taxi.fleet import FleetSimulation
 from mobisim.errors import InputError
 from mobisim.policies.choice import Choice
+from mobisim.policies.registry import foresees
 from mobisim.scenario.delivery.world import DeliveryWorld
 from mobisim.scenario.draws import Draw
 from mobisim.scenario.loading import AnyScenario
@@ -39,7 +40,7 @@ def simulation_of(
     if isinstance(world, World):
         shared["repositioner"] = choice.mover and choice.mover.ready_for(world)
         return taxi_simulation(world.city, world.day(draw), choice.ready_for(world), **shared)
-    foresight = choice.built_in and choice.name == "hindsight"
+    foresight = choice.built_in and foresees(choice.name)
     day, policy = world.day(draw), choice.ready_for(world)
     if getattr(policy, "roams", False):
         if not world.can_roam:

@@ -100,7 +100,8 @@ def arrays_in(thing, path, depth=6):
         yield path, thing
     elif depth and type(thing).__module__.startswith("mobisim"):
         for name in dir(thing):
-            if not name.startswith(("_", "model_")) and name != "order":  # there may be no order
+            # There may be no order, and the board is there to be written on.
+            if not name.startswith(("_", "model_")) and name not in ("order", "board"):
                 yield from arrays_in(getattr(thing, name), f"{path}.{name}", depth - 1)
     elif isinstance(thing, tuple | list):
         for index, item in enumerate(thing):

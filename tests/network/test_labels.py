@@ -54,3 +54,25 @@ def test_a_graph_whose_labels_would_not_fit_is_refused(town, as_if_large, monkey
     monkeypatch.setattr(labels, "MAX_LABEL_BYTES", 100)
     with pytest.raises(InputError, match="Routing on this road network would take"):
         mobisim.run(town.scenario([(0, 0, 1)]))
+
+
+def test_clusters_of_a_large_mixed_fleet_hide_no_candidate(town, as_if_large):
+    rng = np.random.default_rng(8)
+    graph = random_graph(rng, 600)
+    types = [{"name": "slow", "speed_factor": 0.6}, {"name": "fast", "speed_factor": 1.5}]
+    trips = random_trips(rng, graph, 600, 1500)
+    scenario = town.scenario(trips, 250, graph, fleet={"types": types}, service={"max_wait_s": 90})
+    by_table = mobisim.run(scenario)
+    as_if_large()
+    pd.testing.assert_frame_equal(mobisim.run(scenario).legs, by_table.legs)
+
+
+@pytest.mark.parametrize("metres", [0.37, 1e5])
+def test_a_tables_bounds_hold_for_tiny_and_for_continental_roads(town, metres):
+    graph = random_graph(rng := np.random.default_rng(3), 40)
+    for *_, edge in graph.edges(data=True):
+        edge["length"] = metres * rng.uniform(1, 50)
+    nx.write_graphml(graph, town.folder / "roads.graphml")
+    found = distances.load_distances(roads_from_file(town.folder / "roads.graphml"))
+    least_m = [[distances.least_road_m(found, one, to) for one in range(40)] for to in range(40)]
+    assert (least_m <= found.table_m).all() and np.max(least_m) > 10 * metres

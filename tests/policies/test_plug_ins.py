@@ -21,7 +21,7 @@ class Picky:
 """
 
 
-@pytest.mark.parametrize(("cost", "served"), [("0.01", 1), ("1e-1", 0)])
+@pytest.mark.parametrize(("cost", "served"), [("0.01", 1), ("1e0", 0)])
 def test_the_example_takes_its_option_from_text(town, cost, served):
     result = mobisim.run(town.scenario([(0, 3, 4)]), EXAMPLE, overrides={"policy.cost_per_s": cost})
     assert result.kpis["served"] == served

@@ -100,7 +100,6 @@ def least_delay(seconds, start, riders, seats, limits):
 class FirstDecisionOnly:
     def __init__(self):
         self.rtv = RTV(trips=1000)
-        self.start = self.rtv.start
 
     def pool(self, view):
         return self.rtv.pool(view) if view.now_s == 0 else Chosen([])
@@ -254,3 +253,13 @@ def test_a_dispatcher_may_have_an_attribute_called_pool(town):
             return Chosen([0])
 
     assert mobisim.run(town.scenario([(0, 0, 1)]), Mine()).kpis["served"] == 1
+
+
+@pytest.mark.parametrize("margin_s", [0, 1e6])
+def test_a_new_request_displaces_a_waiting_rider_whatever_the_margin(town, margin_s):
+    """Only vehicle 0 reaches the second rider in time. The first then waits 200 s longer."""
+    trips, service = [(0, 4, 10), (30, 1, 0)], {"max_wait_s": 450, "max_delay_s": 450}
+    scenario = town.scenario(trips, [2, 8], fleet={"seats": 1}, service=service)
+    result = mobisim.run(scenario, "rtv", overrides={"policy.margin_s": margin_s})
+    assert result.requests.vehicle_id.tolist() == [1, 0]
+    assert times(result) == [[430, 1030], [300, 400]]

@@ -11,7 +11,7 @@ from mobisim.learning.delivery.networks import RouteNetwork
 from mobisim.learning.delivery.search import improve
 from mobisim.network.distances import Distances
 from mobisim.network.speeds import Speeds, arrival_s, departure_s
-from mobisim.solvers.insertion import cheapest
+from mobisim.solvers.insertion import LONG_ROUTE, cheapest
 from mobisim.solvers.problem import (
     PARCEL,
     PICKUP,
@@ -185,3 +185,16 @@ def test_departure_undoes_arrival_across_changes_of_speed():
     for depart_s, length_m in rng.uniform(0, 90_000, (200, 2)):
         arrive_s = arrival_s(speeds, depart_s, length_m)
         assert departure_s(speeds, arrive_s, length_m) == pytest.approx(depart_s, abs=1e-6)
+
+
+def test_a_long_route_at_one_speed_still_gets_the_cheapest_place():
+    rng, count = np.random.default_rng(0), LONG_ROUTE + 20
+    orders = new_orders(count + 1, kind=VISIT, destination=np.arange(1, count + 2), service_s=10)
+    problem = problem_of(rng.uniform(0, 100, (count + 2, 2)), orders, new_crews(1))
+    plans, route = Plans.empty(1, count + 2), list(range(count))
+    plans.stops[0, :count] = route
+    costs = [plain_cost(problem, [*route[:at], count, *route[at:]]) for at in range(count + 1)]
+    desk = Desk.for_plans(plans)
+    added, _, place = cheapest(problem, 0, plans.stops[0], count, count, np.inf, np.True_, desk)
+    assert place == np.argmin(costs)
+    assert added == pytest.approx(min(costs) - plain_cost(problem, route))

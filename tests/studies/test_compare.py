@@ -132,6 +132,19 @@ def test_days_may_be_dates_in_one_file(town):
     assert study.runs.adi.tolist() == [1, 4] and study.runs.day[1] == "2024-03-04"
 
 
+def test_days_in_files_are_not_held_to_the_date_of_the_scenarios_own(town):
+    head = "request_time,origin_node,destination_node,fare\n"
+    scenario = town.scenario(
+        head + "2024-03-01 00:10:00,0,1,9\n", demand=HOUR | {"date": "2024-03-01"}
+    )
+    for day in (2, 4):
+        (town.folder / f"{day}.csv").write_text(head + f"2024-03-0{day} 00:10:00,0,1,{day}\n")
+    study = compare(
+        scenario, ["km"], days=[town.folder / "2.csv", town.folder / "4.csv"], seeds=None
+    )
+    assert study.runs.adi.tolist() == [2, 4]
+
+
 def test_seeds_are_added_until_the_interval_is_narrow_enough(town):
     scenario, policies = town.scenario(BUSY, 3, demand=HOUR | {"sample": 0.7}), ["km", Picky(9)]
     study = compare(scenario, policies, seeds=5, precision="8%")

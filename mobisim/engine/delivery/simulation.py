@@ -3,6 +3,7 @@
 import math
 import time
 from collections.abc import Iterable
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -22,6 +23,7 @@ from mobisim.engine.delivery.state import (
 )
 from mobisim.engine.delivery.views import DeliveryView
 from mobisim.engine.simulation import Decisions, Events, Process, Simulation
+from mobisim.errors import PolicyError
 from mobisim.scenario.delivery.area import Area
 from mobisim.scenario.delivery.world import DeliveryDay
 from mobisim.solvers.problem import Plans, Problem
@@ -113,10 +115,16 @@ class DeliverySimulation(Simulation):
 
     def _reviews(self, until_s: float) -> Events:
         """Ask the policy again, with no order open, at each `review_s` that it sets."""
-        while self._now_s < (review_s := getattr(self.policy, "review_s", math.inf)) < until_s:
+        while self._now_s < (review_s := self._review_s()) < until_s:
             yield from self._wait_until(review_s)
             self._advance(review_s)
             self._ask(self.policy.deliver, self._view(), self._apply)
+
+    def _review_s(self) -> float:
+        review_s: Any = getattr(self.policy, "review_s", math.inf)
+        if not isinstance(review_s, float | Real) or math.isnan(review_s):
+            raise PolicyError(f"Policy {self.name}: review_s is {review_s!r}; give seconds.")
+        return float(review_s)
 
     def _apply(self, decision: Any, view: DeliveryView) -> None:
         change = change_of(decision, view)

@@ -7,7 +7,7 @@ import numpy as np
 from mobisim.compiled import read_only
 from mobisim.demand.forecast import Forecast
 from mobisim.engine.delivery.offers import find_offers, route_totals
-from mobisim.engine.views import Column, Table
+from mobisim.engine.views import Column, ReadOnly, Table
 from mobisim.scenario.delivery.area import Area
 from mobisim.solvers.problem import Desk, Plans, Problem
 
@@ -63,7 +63,7 @@ class CrewsView(Table):
     flight_ms = Column()
 
 
-class DeliveryView:
+class DeliveryView(ReadOnly):
     """One decision's view of the simulation.
 
     Attributes
@@ -74,6 +74,18 @@ class DeliveryView:
     rng : a generator for the policy alone.
     problem, plans : the arrays that `mobisim.solvers` takes. Copy `plans` before changing it.
     """
+
+    now_s: float
+    horizon_s: float
+    open: np.ndarray
+    orders: OrdersView
+    vehicles: CrewsView
+    city: Area
+    rng: np.random.Generator
+    problem: Problem
+    _plans: Plans
+    _desk: Desk
+    _forecast: Forecast
 
     def __init__(
         self,
@@ -87,16 +99,19 @@ class DeliveryView:
         forecast: Forecast,
         rng: np.random.Generator,
     ) -> None:
-        self.problem, self._plans, self._desk, self._forecast = problem, plans, desk, forecast
-        self.open, self.now_s, self.horizon_s, self.city, self.rng = (
-            open,
-            now_s,
-            horizon_s,
-            city,
-            rng,
+        vars(self).update(
+            now_s=now_s,
+            horizon_s=horizon_s,
+            open=open,
+            orders=OrdersView(problem.orders, None, len(problem.orders)),
+            vehicles=CrewsView(problem.crews, None, len(problem.crews)),
+            city=city,
+            rng=rng,
+            problem=problem,
+            _plans=plans,
+            _desk=desk,
+            _forecast=forecast,
         )
-        self.orders = OrdersView(problem.orders, None, len(problem.orders))
-        self.vehicles = CrewsView(problem.crews, None, len(problem.crews))
 
     @property
     def order(self) -> int:

@@ -46,6 +46,11 @@ class PoolingView(FleetView):
     space for those solvers.
     """
 
+    problem: Problem
+    board: Board
+    _pool: Pool
+    _rules: Rules
+
     def __init__(
         self,
         fleet: Fleet,
@@ -58,7 +63,7 @@ class PoolingView(FleetView):
         rules: Rules,
     ) -> None:
         super().__init__(fleet, waiting, now_s, rng)
-        self.problem, self.board, self._pool, self._rules = problem, board, pool, rules
+        vars(self).update(problem=problem, board=board, _pool=pool, _rules=rules)
 
     def plans(self) -> Plans:
         """Return a copy of every route, with room for more stops."""

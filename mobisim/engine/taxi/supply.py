@@ -107,8 +107,8 @@ def find_supply(
         car.ready_s = max(now_s, ready_s)
         car.handicap_m = reach_m(speeds, now_s, ready_s) if ready_s > now_s else 0
     pools = (
-        clustered(distances, available[:count], cars.node),
-        clustered(distances, fresh[:fresh_count], cars.node),
+        clustered(distances, available[:count], cars["node"]),
+        clustered(distances, fresh[:fresh_count], cars["node"]),
     )
     return Supply(*pools, first_at, cars, limits, state.declines, least_pace, next_free_s)
 

@@ -8,7 +8,7 @@ import numpy as np
 from mobisim.compiled import read_only
 from mobisim.engine.taxi.plugs import Bookings
 from mobisim.engine.taxi.state import State
-from mobisim.engine.views import Column, Table
+from mobisim.engine.views import Column, ReadOnly, Table
 from mobisim.scenario.city import City
 from mobisim.scenario.day import Day
 
@@ -80,7 +80,7 @@ class Fleet(Protocol):
     bookings: Bookings
 
 
-class FleetView:
+class FleetView(ReadOnly):
     """One decision's view of the simulation.
 
     Attributes
@@ -92,17 +92,27 @@ class FleetView:
     rng : a generator for the policy alone.
     """
 
+    now_s: float
+    horizon_s: float
+    requests: RequestsView
+    vehicles: VehiclesView
+    city: City
+    rng: np.random.Generator
+    _state: State
+    _plug_free_s: np.ndarray
+
     def __init__(self, fleet: Fleet, waiting: int, now_s: float, rng: np.random.Generator) -> None:
-        self._state = state = fleet.state
-        self._plug_free_s = fleet.bookings.plug_free_s
-        self.now_s, self.horizon_s, self.city, self.rng = (
-            now_s,
-            fleet.day.horizon_s,
-            fleet.city,
-            rng,
+        state = fleet.state
+        vars(self).update(
+            now_s=now_s,
+            horizon_s=fleet.day.horizon_s,
+            requests=RequestsView(state.requests, state.open[:waiting], waiting),
+            vehicles=VehiclesView(state.vehicles, None, len(state.vehicles), state.drivers),
+            city=fleet.city,
+            rng=rng,
+            _state=state,
+            _plug_free_s=fleet.bookings.plug_free_s,
         )
-        self.requests = RequestsView(state.requests, state.open[:waiting], waiting)
-        self.vehicles = VehiclesView(state.vehicles, None, len(state.vehicles), state.drivers)
 
     @property
     def plug_free_s(self) -> np.ndarray:
@@ -151,8 +161,10 @@ class FleetView:
 class DispatchView(FleetView):
     """A view with the feasible `pairs`."""
 
+    pairs: Pairs
+
     def __init__(
         self, fleet: Fleet, waiting: int, now_s: float, rng: np.random.Generator, pairs: Pairs
     ) -> None:
         super().__init__(fleet, waiting, now_s, rng)
-        self.pairs = pairs
+        vars(self)["pairs"] = pairs

@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -97,7 +98,8 @@ class Method(TaxiTrainable):
     ) -> Terms:
         practice, saved = job.practice, job.checkpoint(f"terms-{index}.json")
         if saved and saved.exists():
-            return Terms.model_validate_json(saved.read_bytes())
+            with suppress(ValueError):  # if they are damaged, they are tuned again
+                return Terms.model_validate_json(saved.read_bytes())
         situation, generations = practice.situations[index], practice.settings.tuning_generations
 
         def report(done: int) -> None:

@@ -23,7 +23,7 @@ NO_DEPARTURES = {
 
 
 class Training(Schedule):
-    """How to train; see docs/routing-training.md. `recipe: paper` makes `PAPER` the defaults."""
+    """How to train; see docs/training.md. `recipe: paper` makes `PAPER` the defaults."""
 
     PAPER: ClassVar[dict[str, Any]] = {}
 

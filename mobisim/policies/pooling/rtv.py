@@ -1,7 +1,8 @@
 """Trips and an integer programme (Alonso-Mora, PNAS 2017).
 
 Departures from the paper: enumeration stops at counts rather than at a time limit; riders change
-vehicle only while at most two wait for theirs; large programmes are rounded from their relaxation.
+vehicle only while at most two wait for theirs, and within a margin of delay unless a new request
+needs it; large programmes are rounded from their relaxation.
 """
 
 from typing import Annotated
@@ -30,7 +31,8 @@ class RTV:
 
     Each request is tried in its nearest `vehicles`, and linked to the `links` cheapest. A vehicle
     gets up to `trips` groups of 2 to `trip_size`, in their best order if they are `exhaustive`
-    riders or fewer, with those aboard.
+    riders or fewer, with those aboard. A waiting rider may go to a vehicle that adds up to
+    `margin_s` more delay than its own.
     """
 
     def __init__(
@@ -42,10 +44,9 @@ class RTV:
         exhaustive: Annotated[int, Field(ge=0, le=MOST_RIDERS)] = 4,
         reassign: bool = True,
         margin_s: Annotated[float, Field(ge=0, le=1e6)] = 30.0,
-        sure: int = 3,
     ) -> None:
         self.vehicles, self.reassign = vehicles, reassign
-        self.limits = Limits(links, trips, trip_size, exhaustive, float(margin_s), sure)
+        self.limits = Limits(links, trips, trip_size, exhaustive, float(margin_s))
 
     def pool(self, view: PoolingView) -> Plans:
         plans = view.plans()

@@ -25,7 +25,7 @@ def solver_for(policy: str | Path | Solver, options: Mapping[str, Any]) -> tuple
     if is_built_in(name) and name not in SOLVERS:
         raise InputError(f"Policy {name} does not solve static problems. {suggest('', SOLVERS)}")
     if not issubclass(solver_type := policy_class(name, "routing"), Solver):
-        raise InputError(f"Policy {name} must subclass Solver; see docs/routing.md.")
+        raise InputError(f"Policy {name} must subclass Solver; see docs/writing-a-policy.md.")
     solver = checked(solver_type, options, name)
     if folder:
         solver.use(TrainedConstructor.load(folder))

@@ -10,7 +10,7 @@ from pydantic import create_model
 
 from mobisim.engine.delivery.decisions import Routes
 from mobisim.engine.delivery.views import DeliveryView
-from mobisim.errors import InputError
+from mobisim.errors import InputError, blaming
 from mobisim.learning.delivery.search import Searching, changed_routes, inserted, planned_orders
 from mobisim.learning.routing.trained import TrainedConstructor
 from mobisim.policies.options import checked
@@ -44,7 +44,8 @@ class Planner(Searching, Pretrained):
         replan = given.pop("replan", False)
         if (solver := solver_type(**given)).splits:
             raise InputError(f"Policy {name}: a scenario's orders cannot be split.")
-        solver.prepare()
+        with blaming(name):
+            solver.prepare()
         return cls(solver, replan)
 
     def stored(self, folder: Path | None) -> TrainedConstructor | None:

@@ -85,7 +85,7 @@ def instance_area(instance: Instance, name: str) -> Area:
     """Return a benchmark's own places and rules."""
     homes = np.unique(instance.crews["home"])
     return Area(
-        np.arange(len(instance.xy)),
+        read_only(np.arange(len(instance.xy))),
         read_only(np.ascontiguousarray(instance.xy, np.float64)),
         Distances(read_only(instance.travel_s)),
         Speeds.from_kmh([3.6], 0),

@@ -94,7 +94,9 @@ class Casting:
             key = "demand.trips"
         if key in self.design.sweep:
             raise InputError(f"{key} is both swept and given by the days. Keep one.")
-        return {key: str(day)}
+        # The scenario's date belongs to its own file.
+        undated = key == "demand.trips" and "demand.date" not in self.design.set
+        return {key: str(day)} | ({"demand.date": None} if undated else {})
 
     def _refuse_repeated_days(self) -> None:
         """A day that counted twice would make the intervals too narrow."""

@@ -16,7 +16,7 @@ from mobisim.studies.results import Result
 
 @dataclass(frozen=True, eq=False)
 class Study:
-    """Policies compared on the same days. `docs/studies.md` lists the tables' columns.
+    """Policies compared on the same days. `docs/results.md` lists the tables' columns.
 
     Attributes
     ----------

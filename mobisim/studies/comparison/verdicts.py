@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from mobisim.policies.registry import foresees
 from mobisim.scenario.delivery.world import DeliveryWorld
 from mobisim.studies.comparison.cases import stage_of
 from mobisim.studies.comparison.casting import Casting
@@ -94,7 +95,7 @@ def method_notes(
     for name, entry in casting.listed.items():
         if casting.streams[name]:
             yield f"{name} repeats an earlier policy, with other random numbers of its own."
-        if casting.kind == "delivery" and entry.spelled.lower() == "hindsight":
+        if casting.kind == "delivery" and foresees(entry.spelled):
             yield f"{name} {SEES_FUTURE}"
 
 

@@ -3,29 +3,20 @@
 import copy
 import operator
 from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any
 
-from mobisim.errors import POLICY_FAULTS, InputError, PolicyError, WriteError, policy_failure
+from mobisim.errors import (
+    PolicyError,
+    blaming,
+)
 from mobisim.policies.routing.solver import Solver
 from mobisim.solvers.static.problem import Routes, Vrp
 from mobisim.solvers.static.verification import fault_in
 
 
-@contextmanager
-def guarded(name: str) -> Iterator[None]:
-    """Blame the solver called `name` for what the block raises, unless that explains itself."""
-    try:
-        yield
-    except (InputError, WriteError):
-        raise
-    except POLICY_FAULTS as error:
-        raise policy_failure(f"Policy {name}", error) from error
-
-
 def ask(solver: Solver, name: str, problems: list[Vrp], seed: int) -> list[Routes]:
     """Return feasible routes for each of `problems`, or raise."""
-    with guarded(name):  # it gets copies, so it cannot change what its routes are judged by
+    with blaming(name):  # it gets copies, so it cannot change what its routes are judged by
         answers: Any = solver.solve(copy.deepcopy(problems), seed)
         answers = list(answers) if isinstance(answers, Iterator) else answers
     try:

@@ -15,7 +15,7 @@ from pydantic import Field
 from mobisim import progress
 from mobisim.demand.instances.static import read_problem
 from mobisim.demand.instances.uniform import LARGEST_DEMAND, uniform_problems
-from mobisim.errors import InputError
+from mobisim.errors import InputError, blaming
 from mobisim.policies.options import policy_options
 from mobisim.policies.routing.choice import solver_for
 from mobisim.policies.routing.solver import Solver
@@ -23,7 +23,7 @@ from mobisim.scenario.draws import Draw, Stream
 from mobisim.scenario.validation import validate
 from mobisim.scenario.values import LowerCase, Section
 from mobisim.solvers.static.problem import Vrp, refuse_too_many_customers
-from mobisim.studies.routing.answers import ask, guarded
+from mobisim.studies.routing.answers import ask
 from mobisim.studies.routing.solutions import Outputs, Solution, Solutions, known_best
 from mobisim.studies.routing.solvable import refuse_unsolvable
 
@@ -82,7 +82,7 @@ def solve(
     for vrp in problems:
         refuse_unsolvable(vrp, solver, name)
     known = {vrp: known_best(vrp, path) for vrp, path in zip(problems, paths, strict=False)}
-    with guarded(name):
+    with blaming(name):
         solver.prepare()
     solutions = Solutions()
     for solution in _solved(problems, solver, name, int(seed)):
