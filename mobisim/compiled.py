@@ -1,9 +1,11 @@
 """The decorators that compile kernels, their on-disk cache, and the arrays they take."""
 
+from collections import Counter
 from collections.abc import Callable
-from functools import cache, wraps
+from functools import cache
+from inspect import signature
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, TypeVar, TypeVarTuple, cast
 
 import numba
 import numpy as np
@@ -20,6 +22,10 @@ NONE = -1  # in place of an index
 TRUE, FALSE = cast(bool, np.True_), cast(bool, np.False_)
 ZERO = cast(int, np.int64(0))
 
+OFTEN = 50  # calls, which cost about as much as making a shortcut
+
+T = TypeVar("T")
+Arguments = TypeVarTuple("Arguments")
 F = TypeVar("F", bound=Callable[..., Any])
 
 
@@ -56,26 +62,31 @@ def vector_kernel(function: F) -> F:
     return _compile(function, _nrt=False, fastmath=True)
 
 
-def pinned(compiled: F) -> F:
-    """Wrap a kernel that Python calls at every decision, always with the same types.
+class Shortcuts:
+    """Calls kernels whose arguments keep their types, as they do within one simulation.
 
-    numba takes up to 7 µs to find the types of nested tuples, so only the first call does. With
-    bounds checks on, later calls are checked against it.
+    numba takes up to 7 µs a call to find the types of nested tuples. Once a kernel has been called
+    often, its machine code is therefore entered directly, and nothing checks them.
     """
-    dispatcher: Any = compiled
-    entry: Any = None
 
-    @wraps(dispatcher.py_func)
-    def call(*arguments: Any) -> Any:
-        nonlocal entry
-        if entry is None:
-            entry = dispatcher.compile(tuple(map(numba.typeof, arguments)))
-            if numba.config.BOUNDSCHECK:
-                dispatcher.disable_compile()
-                entry = dispatcher
-        return entry(*arguments)
+    def __init__(self) -> None:
+        self._calls: Counter[Any] = Counter()
+        self._entries: dict[Any, Any] = {}
 
-    return cast(F, call)
+    def __call__(self, function: Callable[[*Arguments], T], *arguments: *Arguments) -> T:
+        if entry := self._entries.get(function):
+            return entry(*arguments)
+        self._calls[function] += 1
+        if self._calls[function] == OFTEN:
+            # A time that happens to be whole now must not have later ones cut to match it.
+            hints = (part.annotation for part in signature(function).parameters.values())
+            given = zip(hints, cast(tuple[Any, ...], arguments), strict=True)
+            types = tuple(numba.typeof(0.0 if hint is float else value) for hint, value in given)
+            self._entries[function] = cast(Any, function).compile(types)
+        return function(*arguments)
+
+    def __reduce__(self) -> tuple[type, tuple[()]]:
+        return Shortcuts, ()  # machine code cannot be copied to a worker
 
 
 def record(**fields: str) -> np.dtype:

@@ -1,23 +1,31 @@
+import pickle
+
 import numba
 import numpy as np
-import pytest
 
-from mobisim.compiled import pinned
-
-
-def total_of():
-    return pinned(numba.njit(lambda pair, scale: (pair[0][0] + pair[1][0]) * scale))
+from mobisim.compiled import OFTEN, Shortcuts
 
 
-def test_a_pinned_kernel_reads_each_calls_own_arguments(monkeypatch):
-    monkeypatch.setattr(numba.config, "BOUNDSCHECK", 0)
-    total = total_of()
-    assert total((np.ones(1), np.ones(1)), 0.5) == 1
-    assert total((np.full(1, 3.0), np.full(2, 4.0)), 2) == 14
+@numba.njit
+def total(pair, scale: float):
+    return (pair[0][0] + pair[1][0]) * scale
 
 
-def test_under_bounds_checks_a_change_of_types_is_caught():
-    total = total_of()
-    assert total((np.ones(1), np.ones(1)), 0.5) == 1
-    with pytest.raises(TypeError, match="No matching definition"):
-        total((np.ones(1, np.int64), np.ones(1)), 0.5)
+def test_a_shortcut_reads_each_calls_own_arguments():
+    call, numbers = Shortcuts(), range(2 * OFTEN)
+    found = [call(total, (np.full(1, float(n)), np.ones(2)), 0.5) for n in numbers]
+    assert found == [(n + 1) / 2 for n in numbers]
+
+
+def test_a_fraction_after_many_whole_numbers_is_not_cut():
+    call, ones = Shortcuts(), (np.ones(1), np.ones(1))
+    assert [call(total, ones, scale) for scale in [1] * OFTEN + [0.25]][-2:] == [2, 0.5]
+
+
+def test_other_shortcuts_and_copies_are_free_to_use_other_types():
+    used = Shortcuts()
+    for _ in range(2 * OFTEN):
+        used(total, (np.ones(1), np.ones(1)), 1)
+    for call in (Shortcuts(), pickle.loads(pickle.dumps(used))):
+        for _ in range(2 * OFTEN):
+            assert call(total, (np.full(1, 3), np.ones(1)), 0.5) == 2

@@ -12,7 +12,7 @@ import mobisim
 from mobisim.cli import cities, pairs, solving
 from mobisim.cli.ending import clear_ending
 from mobisim.cli.options import Json, Overwrite, Set, option
-from mobisim.cli.terminal import show, tell, working
+from mobisim.cli.terminal import reserve_standard_output, show, tell, working
 
 app = typer.Typer(
     help="Simulate taxi and delivery fleets on road graphs.",
@@ -180,5 +180,6 @@ def main() -> None:
     # Importing torch and numba makes a million lasting objects, which collections would rescan.
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)
+    reserve_standard_output()
     with clear_ending():
         app(prog_name="mobisim")

@@ -1,6 +1,7 @@
 """Standard output for results, and standard error for all else."""
 
 import logging
+import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout, suppress
@@ -11,6 +12,16 @@ from mobisim.progress import log
 
 if TYPE_CHECKING:
     from rich.console import Console
+
+
+def reserve_standard_output() -> None:
+    """Send what compiled libraries print to standard error, so that it cannot spoil `--json`.
+
+    It lasts as long as the process, since C's buffers are written out only then.
+    """
+    if (own := sys.__stdout__) and own is sys.stdout and sys.stderr:
+        sys.stdout = os.fdopen(os.dup(1), "w", encoding=own.encoding, errors=own.errors)
+        os.dup2(2, 1)
 
 
 def show(*lines: object) -> None:

@@ -8,6 +8,7 @@ from typing import Any, Self, TypeVar
 
 import simpy
 
+from mobisim.compiled import Shortcuts
 from mobisim.engine.decisions import BadDecision
 from mobisim.engine.plans import Moving, move_vehicles
 from mobisim.errors import POLICY_FAULTS, PolicyError, WriteError, policy_failure
@@ -40,6 +41,7 @@ class Simulation(ABC):
     ) -> None:
         self.name = name or type(policy).__name__
         self.env = simpy.Environment()
+        self.shortcut = Shortcuts()
         self.decisions = 0
         self.deciding_s = 0.0
         self._rng = draw.rng(Stream.POLICY)

@@ -4,7 +4,7 @@ import numpy as np
 
 from mobisim.compiled import NONE, kernel, lean_kernel
 from mobisim.solvers.moves import MOST_LOOSE, Draft
-from mobisim.solvers.neighbours import Roster, copy_route, propose, roster_of
+from mobisim.solvers.neighbours import Cast, cast_of, copy_route, propose
 from mobisim.solvers.problem import Desk, Plans, Problem
 from mobisim.solvers.route_value import FEATURES, RouteValue, describe, embed, fleet_value
 from mobisim.solvers.timing import LENIENT, STRICT, walk
@@ -33,8 +33,8 @@ def anneal(
     heat : the first temperature, as a share of the mean cost of a planned order.
     value : the expected later cost of the plans, which is evaluated at every move.
     """
-    roster, vehicles = roster_of(problem, plans, optional), len(plans.length)
-    if not len(roster.orders) or not len(roster.vehicles):
+    cast, vehicles = cast_of(problem, plans, optional), len(plans.length)
+    if not len(cast.orders) or not len(cast.vehicles):
         return
     best, plans = plans, Plans(plans.stops.copy(), plans.length.copy())
     draft_plans = Plans(np.zeros((2, plans.stops.shape[1]), np.int32), np.zeros(2, np.int64))
@@ -56,12 +56,12 @@ def anneal(
                 pooled[unit] += codes[vehicle, unit]
     later = new_later = fleet_value(value, pooled, vehicles, hidden) if valued else 0.0
 
-    heat *= min(1.0, steps / len(roster.orders) / MOVES_TO_SETTLE)
+    heat *= min(1.0, steps / len(cast.orders) / MOVES_TO_SETTLE)
     temperature, cooling = heat * costs.sum() / max(1, planned), COOLING ** (1 / max(1, steps))
     above_best, unsaved = 0.0, np.zeros(vehicles, np.bool_)
     for _ in range(steps):
         temperature *= cooling
-        if not propose(problem, plans, roster, draft, desk, rng):
+        if not propose(problem, plans, cast, draft, desk, rng):
             continue
         change, sides = 0.0, 1 if draft.vehicles[1] == NONE else 2
         for unit in range(width):
@@ -90,11 +90,11 @@ def anneal(
 
         for side in range(sides):
             vehicle = draft.vehicles[side]
-            _assign(roster, plans.stops[vehicle], plans.length[vehicle], NONE)
+            _assign(cast, plans.stops[vehicle], plans.length[vehicle], NONE)
         for side in range(sides):
             vehicle = draft.vehicles[side]
             copy_route(draft_plans, side, plans, vehicle)
-            _assign(roster, plans.stops[vehicle], plans.length[vehicle], vehicle)
+            _assign(cast, plans.stops[vehicle], plans.length[vehicle], vehicle)
             costs[vehicle], unsaved[vehicle] = new_costs[side], True
             for unit in range(width):
                 codes[vehicle, unit] = new_codes[side, unit]
@@ -102,7 +102,7 @@ def anneal(
         above_best += change
         if above_best < -1e-6:
             above_best = 0.0
-            for vehicle in roster.vehicles:
+            for vehicle in cast.vehicles:
                 if unsaved[vehicle]:
                     copy_route(plans, vehicle, best, vehicle)
                     unsaved[vehicle] = False
@@ -117,7 +117,7 @@ def _orders_in(stops: np.ndarray, count: int) -> int:
 
 
 @lean_kernel
-def _assign(roster: Roster, stops: np.ndarray, count: int, vehicle: int) -> None:
+def _assign(cast: Cast, stops: np.ndarray, count: int, vehicle: int) -> None:
     for position in range(count):
         if stops[position] >= 0:
-            roster.vehicle_of[stops[position]] = vehicle
+            cast.vehicle_of[stops[position]] = vehicle

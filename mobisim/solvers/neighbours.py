@@ -16,7 +16,7 @@ SPARE_VEHICLES = 4  # of many that are idle and alike, this many take part
 RELOCATE, SWAP, REBUILD, CROSS, REVERSE, SHIFT = 0.25, 0.4, 0.6, 0.68, 0.76, 0.92
 
 
-class Roster(NamedTuple):
+class Cast(NamedTuple):
     """Who takes part in a search."""
 
     orders: np.ndarray  # the optional ones first
@@ -27,7 +27,7 @@ class Roster(NamedTuple):
 
 
 @kernel
-def roster_of(problem: Problem, plans: Plans, optional: np.ndarray) -> Roster:
+def cast_of(problem: Problem, plans: Plans, optional: np.ndarray) -> Cast:
     """List the planned and optional orders, and the vehicles that could take one."""
     vehicle_of = np.full(len(problem.orders), NONE, np.int64)
     is_optional = np.zeros(len(problem.orders), np.bool_)
@@ -51,25 +51,25 @@ def roster_of(problem: Problem, plans: Plans, optional: np.ndarray) -> Roster:
         if plans.length[vehicle] or spare:
             vehicles[working] = vehicle
             working += 1
-    return Roster(orders[:count], len(optional), vehicles[:working], vehicle_of, is_optional)
+    return Cast(orders[:count], len(optional), vehicles[:working], vehicle_of, is_optional)
 
 
 @shared_kernel
 def propose(
     problem: Problem,
     plans: Plans,
-    roster: Roster,
+    cast: Cast,
     draft: Draft,
     desk: Desk,
     rng: np.random.Generator,
 ) -> bool:
     """Write a random neighbour of `plans` into `draft`, or give up."""
-    among = roster.optional if roster.optional and rng.random() < 0.2 else len(roster.orders)
-    order = roster.orders[pick(rng, among)]
-    vehicle, move = roster.vehicle_of[order], rng.random()
+    among = cast.optional if cast.optional and rng.random() < 0.2 else len(cast.orders)
+    order = cast.orders[pick(rng, among)]
+    vehicle, move = cast.vehicle_of[order], rng.random()
     if vehicle == NONE:
-        return _rebuild(problem, plans, roster, draft, desk, rng, order)
-    if roster.is_optional[order] and rng.random() < 0.1:
+        return _rebuild(problem, plans, cast, draft, desk, rng, order)
+    if cast.is_optional[order] and rng.random() < 0.1:
         _start(plans, draft, vehicle, NONE)
         position = moves.position_of(draft, 0, order)
         draft.plans.length[0] = remove(draft.plans.stops[0], draft.plans.length[0], position)
@@ -86,9 +86,9 @@ def propose(
             moves.reverse(draft, here, there) if move < REVERSE else moves.shift(draft, here, there)
         )
     if SWAP <= move < REBUILD:
-        return _rebuild(problem, plans, roster, draft, desk, rng, order)
+        return _rebuild(problem, plans, cast, draft, desk, rng, order)
 
-    other, partner = _neighbour(problem, roster, order, rng)
+    other, partner = _neighbour(problem, cast, order, rng)
     held = problem.orders[order].vehicle != NONE
     if move < SWAP and held and (problem.orders[order].aboard or not problem.rules.reassign):
         other = vehicle
@@ -111,28 +111,28 @@ def propose(
 def _rebuild(
     problem: Problem,
     plans: Plans,
-    roster: Roster,
+    cast: Cast,
     draft: Draft,
     desk: Desk,
     rng: np.random.Generator,
     order: int,
 ) -> bool:
     """Take out strings of stops near `order`, and put them back among some left-out orders."""
-    vehicle, anchor, loose = roster.vehicle_of[order], order, 0
+    vehicle, anchor, loose = cast.vehicle_of[order], order, 0
     if vehicle == NONE:
-        vehicle, anchor = _neighbour(problem, roster, order, rng)
+        vehicle, anchor = _neighbour(problem, cast, order, rng)
         draft.loose[0], loose = order, 1
     first = loose  # the left-out order gets the first choice
-    other, partner = _neighbour(problem, roster, order, rng)
+    other, partner = _neighbour(problem, cast, order, rng)
     _start(plans, draft, vehicle, other)
     for side in range(1 + (other != vehicle)):
         around = _anchor(draft, side, partner if side else anchor, rng)
         loose = moves.loosen(draft, side, around, pick(rng, LONGEST_STRING + 1), loose)
-    if roster.optional > 1:
+    if cast.optional > 1:
         extra, gap = NONE, np.inf
         for _ in range(8):
-            found = roster.orders[pick(rng, roster.optional)]
-            if roster.vehicle_of[found] == NONE and found != order:
+            found = cast.orders[pick(rng, cast.optional)]
+            if cast.vehicle_of[found] == NONE and found != order:
                 found_gap = _gap(problem, order, found)
                 if found_gap < gap:
                     extra, gap = found, found_gap
@@ -144,31 +144,31 @@ def _rebuild(
     for done in range(loose):
         turn = done if done < first else done + pick(rng, loose - done)
         index, draft.loose[turn] = draft.loose[turn], draft.loose[done]
-        bound = problem.rules.rejection if roster.is_optional[index] else np.inf
+        bound = problem.rules.rejection if cast.is_optional[index] else np.inf
         placed = moves.place(problem, draft, index, EITHER, bound, desk)
-        if not placed and (done < first or not roster.is_optional[index]):
+        if not placed and (done < first or not cast.is_optional[index]):
             return False
     return True
 
 
 @shared_kernel
 def _neighbour(
-    problem: Problem, roster: Roster, order: int, rng: np.random.Generator
+    problem: Problem, cast: Cast, order: int, rng: np.random.Generator
 ) -> tuple[int, int]:
     """Return a vehicle that may suit `order` and, if that is why, its order that is near."""
-    tries, nearest, partner, vehicle = 1 + len(roster.vehicles) // 8, np.inf, NONE, NONE
+    tries, nearest, partner, vehicle = 1 + len(cast.vehicles) // 8, np.inf, NONE, NONE
     if rng.random() < 0.65:
         for _ in range(min(2 * tries, 16) + 1):
-            found = roster.orders[pick(rng, len(roster.orders))]
-            if found != order and roster.vehicle_of[found] != NONE:
+            found = cast.orders[pick(rng, len(cast.orders))]
+            if found != order and cast.vehicle_of[found] != NONE:
                 gap = _gap(problem, order, found)
                 if gap < nearest:
-                    nearest, partner, vehicle = gap, found, roster.vehicle_of[found]
+                    nearest, partner, vehicle = gap, found, cast.vehicle_of[found]
     if vehicle == NONE:
         wanted = problem.orders[order]
         target = wanted.origin if wanted.kind == PICKUP else wanted.destination
         for _ in range(1 + pick(rng, min(tries, 16))):
-            found = roster.vehicles[pick(rng, len(roster.vehicles))]
+            found = cast.vehicles[pick(rng, len(cast.vehicles))]
             crew = problem.crews[found]
             gap = road_m(problem.distances, crew.node, target) / _speed_ms(problem)
             gap += max(0.0, crew.ready_s - wanted.earliest_s)

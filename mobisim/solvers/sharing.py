@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mobisim.compiled import NONE, TRUE, kernel, lean_kernel, pinned, shared_kernel
+from mobisim.compiled import NONE, TRUE, kernel, lean_kernel, shared_kernel
 from mobisim.network.speeds import arrives
 from mobisim.solvers.insertion import cheapest_surveyed, insert, least_cost
 from mobisim.solvers.problem import STEP, SURVEY, Desk, Plans, Problem
@@ -54,7 +54,6 @@ def try_rider(
     return cheapest_surveyed(problem, vehicle, stops, trace, found, rider, bound, TRUE, board.desk)
 
 
-@pinned
 @shared_kernel
 def insert_in_turn(problem: Problem, plans: Plans, nearby: Nearby, board: Board) -> int:
     """Give each rider in turn the cheapest place in any of its vehicles' routes.

@@ -16,8 +16,8 @@ NODES = 200
 SURPLUS = 1e-4
 WHOLE = 0.99
 SIMPLEX = {"presolve": False, "simplex_dual_edge_weight_strategy": "dantzig"}
-# That heuristic takes 5 ms however small the programme, which is half of the time.
-BRANCHING = {"node_limit": NODES, "mip_heuristic_run_feasibility_jump": False}
+# That heuristic takes 5 ms however small the programme. After presolving, HiGHS 1.12 may print.
+BRANCHING = {"presolve": False, "node_limit": NODES, "mip_heuristic_run_feasibility_jump": False}
 
 
 def pack(trips: Trips, gain: np.ndarray, held: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

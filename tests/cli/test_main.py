@@ -39,6 +39,16 @@ def test_json_stands_alone_on_standard_output(cli, town):
     assert kpis == json.loads((town.folder / "day" / "kpis.json").read_text())
 
 
+def test_what_compiled_code_prints_stays_off_the_json(town):
+    (policy := town.folder / "noisy.py").write_text(
+        "import ctypes, mobisim\nctypes.CDLL(None).puts(b'chatter')\n"
+        "class Noisy:\n    def dispatch(self, view):\n        return mobisim.Chosen([0])\n"
+    )
+    words = ["run", town.scenario([(0, 1, 2)]), "--policy", f"{policy}:Noisy", "--json"]
+    done = subprocess.run([sys.executable, "-m", "mobisim", *words], capture_output=True, text=True)
+    assert json.loads(done.stdout)["served"] == 1 and "chatter" in done.stderr
+
+
 def test_set_takes_numbers_times_and_lists(cli, town):
     settings = ["fleet.size=2", "fleet.start_nodes=[9, 1]", "demand.end=8:30", "fares.base = 1e1"]
     flags = [word for setting in settings for word in ("--set", setting)]

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mobisim.compiled import NONE, pinned, shared_kernel
+from mobisim.compiled import NONE, shared_kernel
 from mobisim.engine.delivery.state import (
     DELIVERING,
     HOMEWARD,
@@ -19,7 +19,6 @@ from mobisim.solvers.problem import PICKUP, VISIT, Problem
 from mobisim.solvers.timing import LENIENT, awaits_loading, next_served, pace_of, walk
 
 
-@pinned
 @shared_kernel
 def advance(problem: Problem, state: State, then_s: float, now_s: float, horizon_s: float) -> None:
     """Commit every stop that vehicles have set out for since `then_s`, and before `now_s`."""

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mobisim.compiled import NONE, pinned, shared_kernel
+from mobisim.compiled import NONE, shared_kernel
 from mobisim.engine.decisions import BadDecision, Chosen, whole_numbers
 from mobisim.engine.delivery.commitment import schedule
 from mobisim.engine.delivery.state import SERVED, State
@@ -135,7 +135,6 @@ def carry_out(
         raise BadDecision(f"vehicle {change.vehicles[row]} {reason}")
 
 
-@pinned
 @shared_kernel
 def _adopt(change: Change, problem: Problem, state: State, now_s: float, horizon_s: float) -> int:
     new, trace = change.plans, state.desk.trace

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mobisim.compiled import NONE, kernel, pinned, record
+from mobisim.compiled import NONE, kernel, record
 from mobisim.solvers.insertion import cheapest, insert, is_working, repeats_previous
 from mobisim.solvers.problem import PICKUP, Desk, Plans, Problem
 from mobisim.solvers.timing import LENIENT, STRICT, walk
@@ -20,7 +20,6 @@ OFFER = record(
 )
 
 
-@pinned
 @kernel
 def find_offers(problem: Problem, plans: Plans, index: int, desk: Desk) -> np.ndarray:
     """Return each vehicle's cheapest insertion and, if it returns early, the best without."""

@@ -84,7 +84,7 @@ class DeliverySimulation(Simulation):
 
     def _advance(self, now_s: float) -> None:
         now_s, self.state = max(now_s, self._now_s), self.state.with_stops_to_spare()
-        advance(self._problem, self.state, self._now_s, now_s, self._horizon_s)
+        self.shortcut(advance, self._problem, self.state, self._now_s, now_s, self._horizon_s)
         self._now_s = now_s
 
     def _decisions(self) -> Decisions[DeliveryView]:

@@ -4,7 +4,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from mobisim.compiled import NONE, lean_kernel, pinned, shared_kernel
+from mobisim.compiled import NONE, lean_kernel, shared_kernel
 from mobisim.engine.decisions import BadDecision, Chosen
 from mobisim.engine.pooling.driving import retime, turn
 from mobisim.engine.pooling.state import Pool
@@ -58,7 +58,6 @@ def plans_of(decision: Any, view: PoolingView) -> Plans:
     return Plans(stops.copy(), length.copy())
 
 
-@pinned
 @shared_kernel
 def adopt(
     problem: Problem,

@@ -1,6 +1,6 @@
 """Drive along shared routes, node by node, so that a vehicle can always turn at its next."""
 
-from mobisim.compiled import lean_kernel, pinned, shared_kernel
+from mobisim.compiled import lean_kernel, shared_kernel
 from mobisim.engine.plans import append_stop
 from mobisim.engine.pooling.state import Pool
 from mobisim.engine.taxi.cruising import Streets
@@ -14,7 +14,6 @@ from mobisim.solvers.problem import Problem
 from mobisim.solvers.timing import LENIENT, walk
 
 
-@pinned
 @shared_kernel
 def drive(state: State, pool: Pool, streets: Streets, now_s: float) -> None:
     """Make every stop reached by `now_s`, and go on to the first node not yet passed."""
@@ -108,7 +107,6 @@ def retime(problem: Problem, state: State, pool: Pool, vehicle: int) -> None:
     note_end(state, pool, vehicle, node, trace[count].depart_s, way_m)
 
 
-@pinned
 @shared_kernel
 def muster(problem: Problem, state: State, pool: Pool, now_s: float) -> None:
     """Start the crews of vehicles with no route from where they are, and excuse known delays."""

@@ -51,18 +51,20 @@ class PoolingSimulation(FleetSimulation):
         return Problem(*parts, streets.reserve_m)
 
     def _move_to(self, now_s: float) -> None:
-        drive(self.state, self.pool, self._streets, now_s)
+        self.shortcut(drive, self.state, self.pool, self._streets, now_s)
         super()._move_to(now_s)
-        muster(self._problem, self.state, self.pool, max(now_s, 0.0))
+        self.shortcut(muster, self._problem, self.state, self.pool, max(now_s, 0.0))
 
     def _finish(self) -> None:
         super()._finish()
-        drive(self.state, self.pool, self._streets, math.inf)
+        self.shortcut(drive, self.state, self.pool, self._streets, math.inf)
         move_vehicles(self.state, math.inf)
 
     def _look(self, waiting: int) -> PoolingView:
         service = self.city.service
-        known = reveal(self.state, self.pool, self._speeds, service.stop_s, service.max_delay_s)
+        known = self.shortcut(
+            reveal, self.state, self.pool, self._speeds, service.stop_s, service.max_delay_s
+        )
         self._problem = problem = self._problem_of(known)
         shared = problem, self.pool, self._board, self._rules
         return PoolingView(self, waiting, self._now_s, self._rng, *shared)
@@ -79,7 +81,8 @@ class PoolingSimulation(FleetSimulation):
         if self._habits.declines:
             self.state = self.state.with_spare_declines(len(view.requests))
         terms = self._habits, self._now_s, self.promised_s
-        if (vehicle := adopt(self._problem, self.state, self.pool, plans, *terms)) != NONE:
+        vehicle = self.shortcut(adopt, self._problem, self.state, self.pool, plans, *terms)
+        if vehicle != NONE:
             fault = self.pool.desk.trace[0]
             raise BadDecision(
                 f"vehicle {vehicle} {PROBLEMS[fault['fault']].format(fault['culprit'])}"

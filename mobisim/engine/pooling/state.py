@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mobisim.compiled import NONE, pinned, record, shared_kernel
+from mobisim.compiled import NONE, record, shared_kernel
 from mobisim.engine.taxi.state import State
 from mobisim.network.speeds import Speeds, arrival_s
 from mobisim.solvers.problem import ORDER, PICKUP, Desk, Plans, new_crews
@@ -47,7 +47,6 @@ def initial_pool(state: State) -> Pool:
     return Pool(orders, crews, plans, Desk.for_plans(plans), progress, riders, counts, changed)
 
 
-@pinned
 @shared_kernel
 def reveal(state: State, pool: Pool, speeds: Speeds, stop_s: float, max_delay_s: float) -> int:
     """Write out the orders of newly offered requests, and return one more than the highest."""

@@ -5,10 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mobisim.compiled import kernel, pinned, read_only
+from mobisim.compiled import Shortcuts, kernel, read_only
 from mobisim.engine.pooling.state import Pool
+from mobisim.engine.taxi.search import SLACK_M, nearest
 from mobisim.engine.taxi.state import State
-from mobisim.engine.taxi.supply import SLACK_M, Rules, find_supply, nearest
+from mobisim.engine.taxi.supply import Rules, find_supply
 from mobisim.engine.taxi.views import Fleet, FleetView
 from mobisim.network.speeds import reach_m
 from mobisim.solvers.insertion import insert
@@ -50,6 +51,7 @@ class PoolingView(FleetView):
     board: Board
     _pool: Pool
     _rules: Rules
+    _shortcut: Shortcuts
 
     def __init__(
         self,
@@ -63,7 +65,9 @@ class PoolingView(FleetView):
         rules: Rules,
     ) -> None:
         super().__init__(fleet, waiting, now_s, rng)
-        vars(self).update(problem=problem, board=board, _pool=pool, _rules=rules)
+        vars(self).update(
+            problem=problem, board=board, _pool=pool, _rules=rules, _shortcut=fleet.shortcut
+        )
 
     def plans(self) -> Plans:
         """Return a copy of every route, with room for more stops."""
@@ -72,8 +76,8 @@ class PoolingView(FleetView):
     def nearby(self, riders: np.ndarray, count: int) -> Nearby:
         """Return up to `count` vehicles that could reach each rider in time, soonest first."""
         riders = np.array(riders, np.int64).reshape(-1)
-        found = _nearby(self._state, self.problem, self._rules, riders, int(count), self.now_s)
-        return Nearby(riders, *found)
+        known = self._state, self.problem, self._rules
+        return Nearby(riders, *self._shortcut(_nearby, *known, riders, int(count), self.now_s))
 
     @cached_property
     def pairs(self) -> Insertions:
@@ -93,7 +97,6 @@ class PoolingView(FleetView):
         return plans
 
 
-@pinned
 @kernel
 def _nearby(
     state: State, problem: Problem, rules: Rules, riders: np.ndarray, count: int, now_s: float

@@ -4,9 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mobisim.compiled import NONE, kernel, lean_kernel, pinned
+from mobisim.compiled import NONE, kernel, lean_kernel
+from mobisim.engine.taxi.search import SLACK_M, nearest
 from mobisim.engine.taxi.state import OPEN, State
-from mobisim.engine.taxi.supply import SLACK_M, Rules, Supply, find_supply, nearest
+from mobisim.engine.taxi.supply import Rules, Supply, find_supply
 from mobisim.network.distances import Distances, road_m
 from mobisim.network.speeds import Speeds, arrives, hour_around, reach_m
 from mobisim.solvers.problem import CREW
@@ -21,7 +22,6 @@ class Shortlist(NamedTuple):
     row_at: np.ndarray
 
 
-@pinned
 @kernel
 def find_pairs(
     state: State,
@@ -43,7 +43,7 @@ def find_pairs(
         np.empty(shape, np.int32),
         np.empty(shape),
         np.empty(searches, np.int32),
-        np.full(len(supply.first_at), NONE, np.int32),
+        np.full(len(state.seen_at_node), NONE, np.int32),
     )
     rows, times = np.empty((2, searches * shape[1]), np.int32), np.empty((3, searches * shape[1]))
     first = _fill(state, supply, distances, speeds, rules, now_s, only, lists, rows, times)
@@ -101,7 +101,7 @@ def _fill(
             car = supply.cars[index]
             # Through float32 this equals the table's entry, without the cache miss.
             length_m: float = np.float64(np.float32(best_m[rank] - car.handicap_m))
-            if not rules.plain:
+            if car.pace != 1:
                 length_m = road_m(distances, car.node, request.origin)
             board_s = arrives(speeds, hour, car.ready_s, length_m * car.pace)[0]
             if board_s > request.latest_s:
@@ -121,7 +121,6 @@ def _fill(
     return first
 
 
-@pinned
 @kernel
 def crowded_out(
     state: State,

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mobisim.compiled import NONE, kernel, lean_kernel, pinned, shared_kernel
+from mobisim.compiled import NONE, kernel, lean_kernel, shared_kernel
 from mobisim.engine.plans import append_stop
 from mobisim.engine.taxi.state import REPOSITIONING, State
 from mobisim.engine.taxi.supply import kept_m
@@ -22,7 +22,6 @@ class Streets(NamedTuple):
     reserve_m: np.ndarray
 
 
-@pinned
 @shared_kernel
 def start_moves(state: State, vehicles: np.ndarray, nodes: np.ndarray, now_s: float) -> None:
     """Send vehicles to nodes. One that is already moving turns at its next node."""
@@ -54,7 +53,6 @@ def end_move(stops: np.ndarray, vehicle: np.record) -> None:
             append_stop(stops, vehicle.move, vehicle, vehicle.free_s)
 
 
-@pinned
 @shared_kernel
 def cruise(state: State, streets: Streets, now_s: float) -> None:
     """Bring each moving vehicle to the first node that it has not passed by `now_s`.

@@ -10,6 +10,7 @@ import numpy as np
 
 from mobisim.compiled import NONE
 from mobisim.engine.decisions import BadDecision
+from mobisim.engine.plans import move_vehicles
 from mobisim.engine.simulation import Decisions, Process, Simulation
 from mobisim.engine.taxi.answers import Habits
 from mobisim.engine.taxi.charging import Wishes, by_threshold, checked_charges
@@ -17,7 +18,7 @@ from mobisim.engine.taxi.cruising import Streets, cruise, end_moves, start_moves
 from mobisim.engine.taxi.plugs import Bookings, book
 from mobisim.engine.taxi.repositioning import RepositionPolicy, checked_moves
 from mobisim.engine.taxi.shifts import change_shifts, send_away
-from mobisim.engine.taxi.state import SESSION, State, grown, initial_state, move_taxis, update_open
+from mobisim.engine.taxi.state import SESSION, State, grown, initial_state, update_open
 from mobisim.engine.taxi.supply import Rules
 from mobisim.engine.taxi.views import NO_PAIRS, DispatchView
 from mobisim.errors import PolicyError
@@ -70,10 +71,8 @@ class FleetSimulation(Simulation):
             )
         self._mover: Any = repositioner or (policy if hasattr(policy, "reposition") else None)
         if self._mover:
-            self._moves_made, self._every_s = (
-                0,
-                self._seconds(self._mover, "every_s", 60.0, least=1),
-            )
+            self._moves_made = 0
+            self._every_s = self._seconds(self._mover, "every_s", 60.0, least=1)
         if start := getattr(repositioner, "start", None):
             self._call(start, city)
         self._prepare()
@@ -112,24 +111,24 @@ class FleetSimulation(Simulation):
         if self._view is None or now_s > self._now_s:
             self._now_s = max(now_s, self._now_s)
             self._move_to(self._now_s)
-            self._view = self._look(update_open(self.state, self._now_s))
+            self._view = self._look(self.shortcut(update_open, self.state, self._now_s))
         return self._view
 
     def _fleet_view(self) -> DispatchView:
-        waiting, now_s = update_open(self.state, self._now_s), self._now_s
+        waiting, now_s = self.shortcut(update_open, self.state, self._now_s), self._now_s
         return DispatchView(self, waiting, now_s, self._rng, NO_PAIRS)
 
     def _move_to(self, now_s: float) -> None:
         while self._absences and self._absences[-1].start_s <= now_s:
             start_s, end_s, leaving = self._absences.pop()
             if self._mover:
-                cruise(self.state, self._streets, start_s)
+                self.shortcut(cruise, self.state, self._streets, start_s)
             send_away(self.state, leaving, float(start_s), float(end_s))
         if self._mover:
-            cruise(self.state, self._streets, now_s)
+            self.shortcut(cruise, self.state, self._streets, now_s)
         if self._has_shifts:
-            change_shifts(self.state, self.day.roster.stints_s, now_s)
-        move_taxis(self.state, now_s)
+            self.shortcut(change_shifts, self.state, self.day.roster.stints_s, now_s)
+        self.shortcut(move_vehicles, self.state, now_s)
 
     def _finish(self) -> None:
         if self._mover:  # moves stop at their next node once the last request has ended
@@ -189,8 +188,8 @@ class FleetSimulation(Simulation):
         self.state, self._view = self.state.with_spare_stops(count := len(wishes[0])), None
         sessions = grown(self.bookings.sessions, self.state.counts["sessions"][0] + count)
         self.bookings = Bookings(self.bookings.plug_free_s, sessions)
-        row = book(
-            self.state, self.bookings, self.city.stations, self._streets, self._now_s, wishes
+        row = self.shortcut(
+            book, self.state, self.bookings, self.city.stations, self._streets, self._now_s, wishes
         )
         if row != NONE:
             raise BadDecision(f"vehicle {wishes[0][row]} cannot reach charger {wishes[2][row]}")

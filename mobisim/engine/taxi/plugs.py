@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mobisim.compiled import NONE, kernel, lean_kernel, pinned
+from mobisim.compiled import NONE, kernel, lean_kernel
 from mobisim.engine.plans import append_stop
 from mobisim.engine.taxi.cruising import Streets, end_move
 from mobisim.engine.taxi.state import TO_CHARGER, State
@@ -34,7 +34,6 @@ def hours_to(stations: Stations, charge: float) -> float:
     return low + (charge * steps - below) * (high - low)
 
 
-@pinned
 @kernel
 def book(
     state: State,
@@ -60,12 +59,14 @@ def book(
             if way_m > limit_m:
                 continue
             arrive_s, reached = arrival_s(streets.speeds, depart_s, way_m * driver.pace), True
+            charge = (driver.range_m - way_m) / driver.full_m
+            hours = hours_to(stations, up_to[row]) - hours_to(stations, charge)
+            charging_s = hours * driver.battery_kwh / stations.power_kw[charger] * HOUR_S
+            if arrive_s + charging_s >= best[0]:
+                continue
             plug = _best_plug(bookings.plug_free_s, stations, charger, arrive_s)
             plug_s = max(arrive_s, bookings.plug_free_s[plug])
-            hours = hours_to(stations, up_to[row]) - hours_to(
-                stations, (driver.range_m - way_m) / driver.full_m
-            )
-            unplug_s = plug_s + hours * driver.battery_kwh / stations.power_kw[charger] * HOUR_S
+            unplug_s = plug_s + charging_s
             on_duty = arrive_s <= driver.until_s or not way_m
             if on_duty and plug_s - arrive_s <= max_queue_s[row] and unplug_s < best[0]:
                 best = (unplug_s, charger, plug, arrive_s, plug_s)
@@ -130,7 +131,6 @@ def _bill(stations: Stations, charge: float, up_to: float, rate: float, clock_s:
     return cost
 
 
-@pinned
 @kernel
 def below_threshold(
     state: State, reserve_m: np.ndarray, soon_s: float, idle_since_s: float, idle_threshold: float

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mobisim.compiled import NONE, lean_kernel, pinned, shared_kernel
+from mobisim.compiled import NONE, lean_kernel, shared_kernel
 from mobisim.engine.plans import append_stop
 from mobisim.engine.taxi.answers import Habits, falls_through
 from mobisim.engine.taxi.cruising import end_move
@@ -10,7 +10,6 @@ from mobisim.engine.taxi.state import SERVED, TO_DROPOFF, TO_PICKUP, State
 from mobisim.network.speeds import Speeds, arrival_s
 
 
-@pinned
 @shared_kernel
 def assign_rides(
     state: State,
@@ -76,7 +75,6 @@ def delay_factor(state: State, stop: int) -> float:
     return state.delays[stop] if stop < len(state.delays) else 1.0
 
 
-@pinned
 @shared_kernel
 def expect_delays(state: State, speeds: Speeds, stop_s: float, now_s: float) -> None:
     """Set when each vehicle is expected to be free, from how far it has come."""

@@ -2,13 +2,12 @@
 
 import numpy as np
 
-from mobisim.compiled import kernel, lean_kernel, pinned, shared_kernel
+from mobisim.compiled import kernel, lean_kernel, shared_kernel
 from mobisim.engine.taxi.cruising import end_move
 from mobisim.engine.taxi.state import State
 from mobisim.scenario.roster import NEVER_S
 
 
-@pinned
 @shared_kernel
 def change_shifts(state: State, stints_s: np.ndarray, now_s: float) -> None:
     """Move each vehicle whose spell of work has ended on to its next."""

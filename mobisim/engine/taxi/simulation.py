@@ -31,7 +31,7 @@ class TaxiSimulation(FleetSimulation):
                 f"Policy {self.name}: min_candidates is {wanted!r}; give 1 to {MAX_CANDIDATES}."
             )
         self._rules = self._rules_for(max(self.city.service.candidates, int(wanted)), lookahead_s)
-        announce_compiling(find_pairs, "the simulator", 10)
+        announce_compiling(find_pairs, "the simulator", 15)
         view = self._look(update_open(self.state, -1.0))
         chosen_rows(Chosen([]), view)
         self._commit(chosen_rows(Weights([]), view), view.pairs)
@@ -39,12 +39,11 @@ class TaxiSimulation(FleetSimulation):
     def _move_to(self, now_s: float) -> None:
         super()._move_to(now_s)
         if len(self.state.delays):
-            expect_delays(self.state, self._speeds, self._rules.stop_s, now_s)
+            self.shortcut(expect_delays, self.state, self._speeds, self._rules.stop_s, now_s)
 
     def _look(self, waiting: int, only: np.ndarray = EVERY_REQUEST) -> DispatchView:
-        rows, times, first, self._next_free_s = find_pairs(
-            self.state, self._streets.distances, self._speeds, self._rules, self._now_s, only
-        )
+        given = self.state, self._streets.distances, self._speeds, self._rules, self._now_s
+        rows, times, first, self._next_free_s = self.shortcut(find_pairs, *given, only)
         pairs = NO_PAIRS
         if first < rows.shape[1]:
             rows, times = read_only(rows)[:, first:], read_only(times)[:, first:]
@@ -72,7 +71,9 @@ class TaxiSimulation(FleetSimulation):
             self.state = self.state.with_spare_declines(len(rows))
         state, rules, self._view = self.state, self._rules, None
         terms = self._speeds, self._habits, rules.stop_s, self._now_s
-        rows = rows[: assign_rides(state, *terms, rows, pairs[:4], self.promised_s)]
+        rows = rows[: self.shortcut(assign_rides, state, *terms, rows, pairs[:4], self.promised_s)]
         if 0 < len(pairs.request) < rules.candidates:  # then no request had a full list
             return rows[:0]
-        return crowded_out(state, rules.candidates, rows, pairs.request, pairs.vehicle)
+        return self.shortcut(
+            crowded_out, state, rules.candidates, rows, pairs.request, pairs.vehicle
+        )

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mobisim.compiled import NONE, pinned, record, shared_kernel
-from mobisim.engine.plans import LEG, STOP, move_vehicles, parked
+from mobisim.compiled import FALSE, NONE, TRUE, lean_kernel, record, shared_kernel
+from mobisim.engine.plans import LEG, STOP, parked
 from mobisim.scenario.city import City
 from mobisim.scenario.day import Day
 from mobisim.scenario.travel import delay_factors
@@ -146,31 +146,20 @@ def _requests(day: Day, city: City) -> np.ndarray:
     return requests
 
 
-@pinned
-@shared_kernel
-def move_taxis(state: State, now_s: float) -> None:
-    """Carry out every stop reached by `now_s`."""
-    move_vehicles(state, now_s)
-
-
-@pinned
 @shared_kernel
 def update_open(state: State, now_s: float) -> int:
     """Admit requests that are due, close those that have ended, and count the rest."""
     requests, waiting, counts = state.requests, state.open, state.counts[0]
-    size = counts.open
+    first = counts.offered
     while counts.offered < len(requests):
-        index = state.offer_order[counts.offered]
-        if requests[index].offer_s > now_s:
+        request = requests[state.offer_order[counts.offered]]
+        if request.offer_s > now_s:
             break
         counts.offered += 1
-        state.seen_at_node[requests[index].origin] += 1
-        position = size
-        while position > 0 and waiting[position - 1] > index:  # bookings arrive out of turn
-            waiting[position] = waiting[position - 1]
-            position -= 1
-        waiting[position] = index
-        size += 1
+        state.seen_at_node[request.origin] += 1
+    size, new = counts.open, state.offer_order[first : counts.offered]
+    for booked in (TRUE, FALSE):  # each kind is offered in order, but bookings earlier
+        size = _merge(requests, new, booked, waiting, size)
 
     kept = 0
     for position in range(size):
@@ -186,3 +175,22 @@ def update_open(state: State, now_s: float) -> int:
             request.status = NOT_MATCHED if request.had_candidate else NO_VEHICLE
     counts.open = kept
     return kept
+
+
+@lean_kernel
+def _merge(
+    requests: np.ndarray, new: np.ndarray, booked: bool, waiting: np.ndarray, size: int
+) -> int:
+    """Merge the `new` requests of one kind into the first `size` waiting; return the new size."""
+    added = 0
+    for index in new:
+        added += requests[index].booked == booked
+    old, place = size - 1, size + added - 1
+    for index in new[::-1]:
+        if requests[index].booked == booked:
+            while old >= 0 and waiting[old] > index:
+                waiting[place] = waiting[old]
+                old, place = old - 1, place - 1
+            waiting[place] = index
+            place -= 1
+    return size + added

@@ -5,7 +5,7 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from mobisim.compiled import read_only
+from mobisim.compiled import Shortcuts, read_only
 from mobisim.engine.taxi.plugs import Bookings
 from mobisim.engine.taxi.state import State
 from mobisim.engine.views import Column, ReadOnly, Table
@@ -78,6 +78,7 @@ class Fleet(Protocol):
     city: City
     day: Day
     bookings: Bookings
+    shortcut: Shortcuts
 
 
 class FleetView(ReadOnly):

@@ -5,6 +5,7 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
+from mobisim.compiled import Shortcuts
 from mobisim.engine.pooling.views import PoolingView
 from mobisim.scenario.city import City
 from mobisim.solvers.problem import Plans
@@ -30,7 +31,7 @@ class Insertion:
         self.vehicles, self.retry, self.driving_weight = vehicles, retry, driving_weight
 
     def start(self, city: City) -> None:
-        self._tried_s = -np.inf
+        self._tried_s, self._shortcut = -np.inf, Shortcuts()
 
     def pool(self, view: PoolingView) -> Plans:
         plans, requests = view.plans(), view.requests
@@ -45,7 +46,8 @@ class Insertion:
         count = self.vehicles
         while len(riders) or count == self.vehicles:
             nearby = view.nearby(riders, count)
-            riders = nearby.riders[: insert_in_turn(problem, plans, nearby, view.board)]
+            left = self._shortcut(insert_in_turn, problem, plans, nearby, view.board)
+            riders = nearby.riders[:left]
             count *= WIDENING
         return plans
 
