@@ -16,13 +16,13 @@ from markdown_rows import header, row
 from quality import gain, outcome
 
 import mobisim
-from mobisim.analysis.kpis import kpis_of
 from mobisim.engine.taxi.records import records_of
 from mobisim.engine.taxi.simulation import TaxiSimulation
 from mobisim.policies.choice import choose
 from mobisim.scenario.draws import Draw
 from mobisim.scenario.loading import load_scenario
 from mobisim.scenario.world import World
+from mobisim.studies.kinds import figures_of
 
 SEEDS = (101, 102, 103)
 MOVERS = ("reactive", "flow", "cdqn", "ca2c", "movi")
@@ -45,13 +45,12 @@ def days(scenario, policy, *keys):
     world = world_of(scenario, *(key for key in keys if not key[0].startswith("policy.")))
     choice, city, rows = choose(policy, load_scenario(scenario, dict(keys))), world.city, []
     dispatcher, mover = choice.ready_for(world), choice.mover and choice.mover.ready_for(world)
-    terms = {"max_wait_s": city.service.max_wait_s, "cost_per_km": city.costs.per_km}
     for seed in SEEDS:
         simulation = TaxiSimulation(city, world.day(Draw(seed)), dispatcher, repositioner=mover)
         started_s = time.process_time()
         records = records_of(simulation.run())
         cpu_s = time.process_time() - started_s
-        rows.append(kpis_of(records, horizon_s=world.horizon_s, **terms) | {"cpu_s": cpu_s})
+        rows.append(figures_of(world, simulation, records) | {"cpu_s": cpu_s})
     return pd.DataFrame(rows)
 
 
