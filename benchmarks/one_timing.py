@@ -56,6 +56,8 @@ def gymnasium(scenario, policy, keys, out):
     from mobisim import Moves
     from mobisim.envs.dispatch import DispatchEnv
     from mobisim.envs.reposition import RepositionEnv
+    from mobisim.paths import bundled
+    from mobisim.policies.weights import WITH_MOVER
     from mobisim.scenario.loading import load_scenario
 
     settings = scenario and load_scenario(scenario, keys, policy=policy)
@@ -68,6 +70,9 @@ def gymnasium(scenario, policy, keys, out):
         env = DispatchEnv(scenario, keys, reposition=mover or None, evaluate=True)
         action = np.zeros(env.action_space.shape, np.float32)
     else:
+        # Named beside an agent that repositions, it would take the weights trained for that.
+        if not mover and (folder := bundled("policies") / dispatcher / WITH_MOVER).is_dir():
+            dispatcher = folder.parent
         env = RepositionEnv(scenario, keys, dispatch=dispatcher, evaluate=True)
         action = Moves([], [])
     return _stepped(env, lambda: action)

@@ -17,6 +17,7 @@ MAX_NODES = 1_000_000
 MAX_TABLE_NODES = 20_000
 NEIGHBOURS = 512
 ROWS_AT_ONCE = 256
+SPARSE = 16  # whole rows are quicker to read if more than one entry in this many is wanted
 
 
 def _absent(kind: type | np.dtype, dimensions: int = 2) -> np.ndarray:
@@ -47,6 +48,9 @@ class Distances(NamedTuple):
         With `rough`, a large graph gives close lower bounds instead, a hundred times sooner.
         """
         if len(self.table_m):
+            crossed = np.ndim(origin) == 1 and np.shape(destination)[1:] == (1,)
+            if crossed and len(origin) * SPARSE > len(self.table_m):
+                return self.table_m[np.ravel(destination)].take(origin, 1).astype(np.float64)
             return self.table_m[destination, origin].astype(np.float64)
         nodes = np.arange(len(self.tree))  # indexing checks the bounds, which kernels do not
         origins, destinations = np.broadcast_arrays(nodes[origin], nodes[destination])

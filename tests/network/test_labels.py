@@ -75,4 +75,6 @@ def test_a_tables_bounds_hold_for_tiny_and_for_continental_roads(town, metres):
     nx.write_graphml(graph, town.folder / "roads.graphml")
     found = distances.load_distances(roads_from_file(town.folder / "roads.graphml"))
     least_m = [[distances.least_road_m(found, one, to) for one in range(40)] for to in range(40)]
+    nodes = np.arange(40)
+    assert (found.between(nodes, nodes[:, None]) == found.table_m).all()
     assert (least_m <= found.table_m).all() and np.max(least_m) > 10 * metres
