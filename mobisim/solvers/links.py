@@ -23,9 +23,7 @@ class Limits(NamedTuple):
     trips: int  # for each vehicle, beyond those of one rider
     size: int  # riders in a trip
     exhaustive: int  # routes with up to this many riders are tried in every order
-    margin_s: (
-        float  # how much more delay another vehicle may add, to be linked to an accepted rider
-    )
+    margin_s: float  # the extra delay at which an accepted rider is still linked to a vehicle
 
 
 class Links(NamedTuple):
@@ -48,10 +46,8 @@ def find_links(
     shape = len(plans.length), MOST_LINKS
     links = Links(np.empty(shape, np.int64), np.empty(shape), np.zeros(shape[0], np.int64))
     best, best_cost = np.empty(limits.links, np.int64), np.empty(limits.links)
-    bare, margin_s = (
-        _without(plans, nearby.riders, problem.orders),
-        np.full(shape[0], limits.margin_s),
-    )
+    bare = _without(plans, nearby.riders, problem.orders)
+    margin_s = np.full(shape[0], limits.margin_s)
     movable, size = np.empty_like(nearby.riders), 0
     board.surveyed.fill(False)
     for row, rider in enumerate(nearby.riders):
