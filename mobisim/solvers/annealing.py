@@ -3,6 +3,7 @@
 import numpy as np
 
 from mobisim.compiled import NONE, kernel, lean_kernel
+from mobisim.solvers.insertion import orders_in
 from mobisim.solvers.moves import MOST_LOOSE, Draft
 from mobisim.solvers.neighbours import Cast, cast_of, copy_route, propose
 from mobisim.solvers.problem import Desk, Plans, Problem
@@ -48,7 +49,7 @@ def anneal(
     for vehicle in range(vehicles):
         stops, count = plans.stops[vehicle], plans.length[vehicle]
         costs[vehicle] = walk(problem, vehicle, stops, count, desk.trace, LENIENT)[0]
-        planned += _orders_in(stops, count)
+        planned += orders_in(stops, count)
         if valued:
             describe(problem, value, vehicle, stops, count, desk.trace, features)
             embed(value, features, hidden, codes[vehicle])
@@ -71,9 +72,7 @@ def anneal(
             count = draft_plans.length[side]
             new_costs[side], count = walk(problem, vehicle, stops, count, desk.trace, STRICT)
             draft_plans.length[side] = count
-            lost = _orders_in(plans.stops[vehicle], plans.length[vehicle]) - _orders_in(
-                stops, count
-            )
+            lost = orders_in(plans.stops[vehicle], plans.length[vehicle]) - orders_in(stops, count)
             change += new_costs[side] - costs[vehicle] + problem.rules.rejection * lost
             if change == np.inf:
                 break
@@ -106,14 +105,6 @@ def anneal(
                 if unsaved[vehicle]:
                     copy_route(plans, vehicle, best, vehicle)
                     unsaved[vehicle] = False
-
-
-@lean_kernel
-def _orders_in(stops: np.ndarray, count: int) -> int:
-    number = 0
-    for position in range(count):
-        number += stops[position] >= 0
-    return number
 
 
 @lean_kernel

@@ -49,6 +49,15 @@ def remove(stops: np.ndarray, count: int, position: int) -> int:
 
 
 @lean_kernel
+def orders_in(stops: np.ndarray, count: int) -> int:
+    """Return how many orders or riders a route serves."""
+    number = 0
+    for position in range(count):
+        number += stops[position] >= 0
+    return number
+
+
+@lean_kernel
 def is_working(crew: np.record) -> bool:
     """Whether a vehicle can still be given new work."""
     return crew.ready_s <= min(crew.end_s, crew.last_pickup_s)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mobisim.compiled import NONE, ZERO, kernel, lean_kernel
-from mobisim.solvers.insertion import insert, remove
+from mobisim.solvers.insertion import insert, orders_in, remove
 from mobisim.solvers.ordering import best_order
 from mobisim.solvers.problem import Plans, Problem
 from mobisim.solvers.ranking import rank
@@ -112,18 +112,9 @@ def _added(
     if (
         added < np.inf
         or not board.surveyed[vehicle]
-        or not 2 <= riders_of(stops, count) < exhaustive
+        or not 2 <= orders_in(stops, count) < exhaustive
     ):
         return added
     cost = board.surveys[vehicle].cost
     insert(stops, count, rider, count, count, desk.trial)
     return best_order(problem, vehicle, desk.trial, count + 2, cost + bound, levels, desk) - cost
-
-
-@lean_kernel
-def riders_of(stops: np.ndarray, count: int) -> int:
-    """Return how many riders a route serves."""
-    riders = 0
-    for position in range(count):
-        riders += stops[position] >= 0
-    return riders

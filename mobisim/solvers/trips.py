@@ -7,8 +7,8 @@ import numpy as np
 from mobisim.compiled import TRUE, ZERO, kernel, lean_kernel, record, shared_kernel
 from mobisim.network.distances import road_m
 from mobisim.network.speeds import arrival_s
-from mobisim.solvers.insertion import cheapest, insert
-from mobisim.solvers.links import Limits, find_links, riders_of
+from mobisim.solvers.insertion import cheapest, insert, orders_in
+from mobisim.solvers.links import Limits, find_links
 from mobisim.solvers.ordering import best_order, new_levels
 from mobisim.solvers.problem import Desk, Plans, Problem
 from mobisim.solvers.sharing import Board, Nearby
@@ -180,7 +180,7 @@ def _extend(
     """Write the best route with one more rider to `into`, and return its cost."""
     if count + 2 > len(into):
         return np.inf
-    if riders_of(stops, count) < limits.exhaustive:
+    if orders_in(stops, count) < limits.exhaustive:
         insert(stops, count, rider, count, count, into)
         return best_order(problem, vehicle, into, count + 2, np.inf, levels, desk)
     added, load_at, drop_at = cheapest(problem, vehicle, stops, count, rider, np.inf, TRUE, desk)

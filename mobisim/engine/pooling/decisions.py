@@ -88,7 +88,6 @@ def adopt(
             pool.plans.stops[vehicle, position] = route[position]
         if length or pool.plans.length[vehicle]:
             pool.plans.length[vehicle] = length
-            pool.counts[0].longest = max(pool.counts[0].longest, length)
             retime(problem, state, pool, vehicle)
         for position in range(length if len(promised_s) else 0):
             if route[position] < 0 and np.isnan(promised_s[~route[position]]):

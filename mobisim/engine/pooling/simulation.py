@@ -92,7 +92,7 @@ class PoolingSimulation(FleetSimulation):
     def _make_room(self) -> None:
         """Widen the plans if any route could not take `_spare` more stops."""
         plans = self.pool.plans
-        if self.pool.counts["longest"][0] + self._spare > plans.stops.shape[1]:
+        if plans.length.max(initial=0) + self._spare > plans.stops.shape[1]:
             plans = plans.with_room(self._spare + SPARE_STOPS // 2)
             self.pool = self.pool._replace(plans=plans, desk=Desk.for_plans(plans))
             self._board = Board.for_plans(plans)

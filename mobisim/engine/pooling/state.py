@@ -12,7 +12,7 @@ from mobisim.solvers.problem import ORDER, PICKUP, Desk, Plans, new_crews
 # The leg that a vehicle is on, as far as its next node.
 PROGRESS = record(depart_s="f8", length_m="f8", under_way="?")
 RIDER = record(mark="i8", shared="?")
-COUNTS = record(offered="i8", known="i8", marks="i8", longest="i8")
+COUNTS = record(offered="i8", known="i8", marks="i8")
 # Beyond its longest route, plans have room for two stops for each seat and these.
 SPARE_STOPS = 8
 MOST_SPARE_STOPS = 128
